@@ -1,0 +1,3 @@
+//! The `anechoic` command.
+
+fn main() {}

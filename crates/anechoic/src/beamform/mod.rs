@@ -1,0 +1,1 @@
+//! Beamformers: several microphones combined into one.

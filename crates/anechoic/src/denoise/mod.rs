@@ -1,0 +1,1 @@
+//! Noise suppression on spectra.

@@ -1,0 +1,3 @@
+//! Dereverberation on spectra.
+
+pub mod wpe;

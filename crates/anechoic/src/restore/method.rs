@@ -1,0 +1,119 @@
+//! The method table, and what a method must provide.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use super::{Options, Parameter, methods};
+use crate::{Audio, Result};
+
+/// Every way to restore.
+pub static METHODS: LazyLock<Vec<&'static Method>> = LazyLock::new(|| {
+    use methods::*;
+    [&[auto::AUTO, wpe::WPE], spatial::ROWS, nmf::ROWS, hmm::ROWS, statistical::ROWS].into_iter().flatten().collect()
+});
+
+/// A row of the method table.
+pub struct Method {
+    /// The value of the `method` option.
+    pub name: &'static str,
+    /// What it does, in a line.
+    pub summary: &'static str,
+    /// Its own options.
+    pub parameters: &'static [Parameter],
+    /// The default cap on reverberation removed, in dB; `None` if it removes none.
+    pub reverb: Option<f64>,
+    /// The default cap on noise removed, in dB; `None` if it removes none.
+    pub noise: Option<f64>,
+    pub(crate) channels: Channels,
+    /// Refuses, before any audio is read, options that cannot work together and damaged models.
+    pub(crate) check: fn(&Options) -> Result<()>,
+    pub(crate) build: fn(&Setup) -> Result<Box<dyn Processor>>,
+}
+
+impl Method {
+    /// The row called `name`.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        METHODS.iter().copied().find(|method| method.name == name)
+    }
+}
+
+/// What a method makes of several channels.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Channels {
+    /// It is given one channel. Linked channels are mixed down for it, and its gains applied to each.
+    One,
+    /// It is given all the channels of a track.
+    Several,
+    /// As `Several`, but it is of little use on one channel, so channels are linked unless the user says otherwise.
+    Spatial,
+}
+
+/// What a [`Processor`] is built for.
+pub(crate) struct Setup<'a> {
+    pub options: &'a Options,
+    pub rate: u32,
+    /// Channels in each block. None is dead or a copy of another.
+    pub inputs: usize,
+    /// Channels wanted back: `inputs`, or 1 for the first channel alone when merging an array.
+    pub outputs: usize,
+    /// The share of the amplitude of the reverberation that the user wants kept, above 0 and at most 1.
+    pub reverb_kept: f32,
+    /// The same for the noise.
+    pub noise_kept: f32,
+}
+
+/// How a method wants a recording cut up. Lengths are in seconds.
+#[derive(Clone, Copy)]
+pub(crate) struct Blocking {
+    /// The longest block, without its context. A recording is cut into equal blocks, shorter if memory demands.
+    pub length: f64,
+    /// Context on each side. Results for the context are used only in a short cross-fade.
+    pub before: f64,
+    pub after: f64,
+    /// Whether one processor must see all blocks in order. Otherwise several take blocks side by side.
+    pub carries_state: bool,
+}
+
+/// A piece of one track: finite, with digital silence cut out, and scaled so that the whole track's RMS is near 0.05.
+pub(crate) struct Block {
+    /// At least one frame, and perhaps no more.
+    pub audio: Audio,
+    /// The frames that are not context.
+    pub core: Range<usize>,
+}
+
+/// A block taken apart. The user's caps decide how much of each removed part is mixed back.
+///
+/// A method whose published form has a gain floor takes it from [`Setup`], and gives no such part.
+pub(crate) struct Estimate {
+    /// As long as the block, with at least [`Setup::outputs`] channels; more are ignored.
+    pub speech: Audio,
+    pub reverb: Option<Audio>,
+    pub noise: Option<Audio>,
+    /// Something the user should be told, as a lower-case clause.
+    pub note: Option<&'static str>,
+}
+
+impl Estimate {
+    /// `speech` is the finished result.
+    pub fn finished(speech: Audio) -> Self {
+        Self { speech, reverb: None, noise: None, note: None }
+    }
+
+    /// All that `heard` has beyond `speech` is reverberation.
+    pub fn dereverberated(heard: &Audio, speech: Audio) -> Self {
+        Self { reverb: Some(heard.minus(&speech)), ..Self::finished(speech) }
+    }
+
+    /// All that `heard` has beyond `speech` is noise.
+    pub fn denoised(heard: &Audio, speech: Audio) -> Self {
+        Self { noise: Some(heard.minus(&speech)), ..Self::finished(speech) }
+    }
+}
+
+/// A method at work on one track.
+pub(crate) trait Processor: Send + Sync {
+    fn blocking(&self) -> Blocking;
+
+    fn process(&mut self, block: &Block) -> Result<Estimate>;
+}

@@ -1,0 +1,3 @@
+//! Rows of the method table.
+
+pub(in crate::restore) const ROWS: &[crate::restore::Method] = &[];

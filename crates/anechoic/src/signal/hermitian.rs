@@ -1,0 +1,122 @@
+//! Small Hermitian systems, eight at a time: one in each SIMD lane.
+
+use super::simd::{ComplexPack, Pack, Simd};
+
+/// A pivot this far below its diagonal entry is rounding error: the unknown depends on the earlier ones.
+const DEPENDENT: f64 = 1e-13;
+
+/// The lower triangle of a Hermitian matrix, row by row.
+#[derive(Clone)]
+pub(crate) struct Hermitian<S: Simd> {
+    simd: S,
+    size: usize,
+    lower: Vec<ComplexPack<S, f64>>,
+}
+
+#[inline(always)]
+fn row_start(row: usize) -> usize {
+    row * (row + 1) / 2
+}
+
+impl<S: Simd> Hermitian<S> {
+    pub fn zeros(simd: S, size: usize) -> Self {
+        Self { simd, size, lower: vec![ComplexPack::zero(simd); row_start(size)] }
+    }
+
+    /// The entry at `row >= column`.
+    #[inline(always)]
+    pub fn at(&mut self, row: usize, column: usize) -> &mut ComplexPack<S, f64> {
+        debug_assert!(row >= column);
+        &mut self.lower[row_start(row) + column]
+    }
+
+    /// Factorises a positive semi-definite matrix as `L D L^H`.
+    ///
+    /// An unknown that depends on the earlier ones is left out and solves to zero, so a singular matrix (identical or
+    /// dead channels, silence) still gives a finite least-squares solution.
+    pub fn factorise(self) -> Factors<S> {
+        let Self { simd, size, mut lower } = self;
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let mut inverse_pivots = vec![Pack::zero(simd); size];
+                let mut scaled = vec![ComplexPack::zero(simd); size];
+                let mut weakest_pivot = 1f64;
+                for row in 0..size {
+                    let (done, own) = lower.split_at_mut(row_start(row));
+                    let mut pivot = own[row].re;
+                    for column in 0..row {
+                        let earlier = &done[row_start(column)..][..column];
+                        scaled[column] = minus_conj_dot(simd, own[column], earlier, &scaled[..column]);
+                        own[column] = scaled[column].scale(inverse_pivots[column]);
+                        pivot = pivot.minus_product(own[column].re, scaled[column].re);
+                        pivot = pivot.minus_product(own[column].im, scaled[column].im);
+                    }
+                    let lanes = pivot.lanes().iter().zip(own[row].re.lanes());
+                    for (inverse, (&pivot, &diagonal)) in inverse_pivots[row].lanes_mut().iter_mut().zip(lanes) {
+                        *inverse = if pivot > DEPENDENT * diagonal.max(1e-280) { 1.0 / pivot } else { 0.0 };
+                        if diagonal > 0.0 {
+                            weakest_pivot = weakest_pivot.min(pivot / diagonal);
+                        }
+                    }
+                }
+                Factors { simd, lower, inverse_pivots, weakest_pivot }
+            },
+        )
+    }
+}
+
+/// `start - sum conj(a) b`, in two chains to hide the latency of each.
+#[inline(always)]
+fn minus_conj_dot<S: Simd>(
+    simd: S,
+    start: ComplexPack<S, f64>,
+    a: &[ComplexPack<S, f64>],
+    b: &[ComplexPack<S, f64>],
+) -> ComplexPack<S, f64> {
+    let (mut even, mut odd) = (start, ComplexPack::zero(simd));
+    for (a, b) in a.chunks_exact(2).zip(b.chunks_exact(2)) {
+        even = even.minus_conj_product(a[0], b[0]);
+        odd = odd.minus_conj_product(a[1], b[1]);
+    }
+    if a.len() % 2 == 1 {
+        even = even.minus_conj_product(a[a.len() - 1], b[a.len() - 1]);
+    }
+    even + odd
+}
+
+/// A factorised [`Hermitian`] matrix.
+pub(crate) struct Factors<S: Simd> {
+    simd: S,
+    lower: Vec<ComplexPack<S, f64>>,
+    inverse_pivots: Vec<Pack<S, f64>>,
+    /// The smallest ratio of a pivot to its diagonal entry in any lane: near 0 if the matrix is nearly singular.
+    pub weakest_pivot: f64,
+}
+
+impl<S: Simd> Factors<S> {
+    /// Replaces the right-hand side `values` with the solution.
+    pub fn solve(&self, values: &mut [ComplexPack<S, f64>]) {
+        self.simd.vectorize(
+            #[inline(always)]
+            || {
+                for row in 0..values.len() {
+                    let mut value = values[row];
+                    for (&factor, &known) in self.lower[row_start(row)..].iter().zip(&values[..row]) {
+                        value = value.minus_product(factor, known);
+                    }
+                    values[row] = value;
+                }
+                for (value, &inverse) in values.iter_mut().zip(&self.inverse_pivots) {
+                    *value = value.scale(inverse);
+                }
+                for row in (0..values.len()).rev() {
+                    let known = values[row];
+                    for (value, &factor) in values[..row].iter_mut().zip(&self.lower[row_start(row)..]) {
+                        *value = value.minus_conj_product(factor, known);
+                    }
+                }
+            },
+        );
+    }
+}

@@ -1,0 +1,252 @@
+//! SIMD arithmetic with run-time dispatch.
+//!
+//! A [`Pack`] is one cache line of numbers, 16 `f32` or 8 `f64`, on every processor; its operators use whichever
+//! registers the processor has. The lanes usually hold neighbouring STFT bins.
+//!
+//! Enter SIMD code with [`dispatch`]. Everything below that call must be `#[inline(always)]`, closures too, or wrap its
+//! body in `simd.vectorize(#[inline(always)] || ...)`: otherwise it is compiled without the processor's features and
+//! runs many times slower.
+
+use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
+
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use num_complex::Complex;
+pub(crate) use pulp::{Simd, WithSimd};
+
+/// Runs `kernel` with the widest instruction set that this processor has.
+pub(crate) fn dispatch<K: WithSimd>(kernel: K) -> K::Output {
+    pulp::Arch::new().dispatch(kernel)
+}
+
+/// Runs plain loops compiled for the widest instruction set. Mark the closure `#[inline(always)]`.
+pub(crate) fn autovectorise<R>(loops: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(loops)
+}
+
+/// `f32` or `f64`, with its operations on one register.
+pub(crate) trait Real: Pod + Send + Sync + PartialOrd + Into<f64> {
+    const LANES: usize;
+    type Lanes: Pod + Send + Sync + AsRef<[Self]> + AsMut<[Self]>;
+    type Register<S: Simd>: Pod;
+
+    fn from_f64(value: f64) -> Self;
+    fn add<S: Simd>(simd: S, a: Self::Register<S>, b: Self::Register<S>) -> Self::Register<S>;
+    fn sub<S: Simd>(simd: S, a: Self::Register<S>, b: Self::Register<S>) -> Self::Register<S>;
+    fn mul<S: Simd>(simd: S, a: Self::Register<S>, b: Self::Register<S>) -> Self::Register<S>;
+    fn div<S: Simd>(simd: S, a: Self::Register<S>, b: Self::Register<S>) -> Self::Register<S>;
+    fn max<S: Simd>(simd: S, a: Self::Register<S>, b: Self::Register<S>) -> Self::Register<S>;
+    /// `c + a b`
+    fn plus_product<S: Simd>(
+        simd: S,
+        a: Self::Register<S>,
+        b: Self::Register<S>,
+        c: Self::Register<S>,
+    ) -> Self::Register<S>;
+    /// `c - a b`
+    fn minus_product<S: Simd>(
+        simd: S,
+        a: Self::Register<S>,
+        b: Self::Register<S>,
+        c: Self::Register<S>,
+    ) -> Self::Register<S>;
+}
+
+macro_rules! real {
+    ($real:ty, $lanes:literal, $register:ident, $($name:ident($($argument:ident),*) = $native:ident),*) => {
+        impl Real for $real {
+            const LANES: usize = $lanes;
+            type Lanes = [$real; $lanes];
+            type Register<S: Simd> = S::$register;
+
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self {
+                value as $real
+            }
+
+            $(#[inline(always)]
+            fn $name<S: Simd>(simd: S, $($argument: S::$register),*) -> S::$register {
+                simd.$native($($argument),*)
+            })*
+        }
+    };
+}
+
+real! {
+    f32, 16, f32s, add(a, b) = add_f32s, sub(a, b) = sub_f32s, mul(a, b) = mul_f32s, div(a, b) = div_f32s,
+    max(a, b) = max_f32s, plus_product(a, b, c) = mul_add_e_f32s, minus_product(a, b, c) = negate_mul_add_e_f32s
+}
+real! {
+    f64, 8, f64s, add(a, b) = add_f64s, sub(a, b) = sub_f64s, mul(a, b) = mul_f64s, div(a, b) = div_f64s,
+    max(a, b) = max_f64s, plus_product(a, b, c) = mul_add_e_f64s, minus_product(a, b, c) = negate_mul_add_e_f64s
+}
+
+/// `T::LANES` real numbers.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub(crate) struct Pack<S: Simd, T: Real> {
+    lanes: T::Lanes,
+    simd: S,
+}
+
+/// Applies a register operation of [`Real`] across whole packs.
+macro_rules! across {
+    ($operation:ident, $first:expr $(, $other:expr)*) => {{
+        let mut result = $first;
+        for part in 0..Self::PARTS {
+            result.set_part(part, T::$operation($first.simd, $first.part(part) $(, $other.part(part))*));
+        }
+        result
+    }};
+}
+
+impl<S: Simd, T: Real> Pack<S, T> {
+    /// How many registers a pack fills.
+    pub const PARTS: usize = size_of::<T::Lanes>() / size_of::<T::Register<S>>();
+
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        Self { lanes: Zeroable::zeroed(), simd }
+    }
+
+    #[inline(always)]
+    pub fn splat(simd: S, value: f64) -> Self {
+        let mut pack = Self::zero(simd);
+        pack.lanes_mut().fill(T::from_f64(value));
+        pack
+    }
+
+    #[inline(always)]
+    pub fn lanes(&self) -> &[T] {
+        self.lanes.as_ref()
+    }
+
+    #[inline(always)]
+    pub fn lanes_mut(&mut self) -> &mut [T] {
+        self.lanes.as_mut()
+    }
+
+    /// One register of the pack, for kernels that must count registers.
+    #[inline(always)]
+    pub fn part(&self, part: usize) -> T::Register<S> {
+        cast_slice(self.lanes())[part]
+    }
+
+    #[inline(always)]
+    pub fn set_part(&mut self, part: usize, register: T::Register<S>) {
+        cast_slice_mut(self.lanes_mut())[part] = register;
+    }
+
+    /// `self + a b`
+    #[inline(always)]
+    pub fn plus_product(self, a: Self, b: Self) -> Self {
+        across!(plus_product, a, b, self)
+    }
+
+    /// `self - a b`
+    #[inline(always)]
+    pub fn minus_product(self, a: Self, b: Self) -> Self {
+        across!(minus_product, a, b, self)
+    }
+
+    #[inline(always)]
+    pub fn max(self, other: Self) -> Self {
+        across!(max, self, other)
+    }
+}
+
+macro_rules! operator {
+    ($($name:ident::$method:ident),*) => {$(
+        impl<S: Simd, T: Real> $name for Pack<S, T> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                across!($method, self, other)
+            }
+        }
+    )*};
+}
+operator!(Add::add, Sub::sub, Mul::mul, Div::div);
+
+impl<S: Simd, T: Real> Neg for Pack<S, T> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self::zero(self.simd) - self
+    }
+}
+
+impl<S: Simd, T: Real> AddAssign for Pack<S, T> {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+/// `T::LANES` complex numbers.
+#[derive(Clone, Copy)]
+pub(crate) struct ComplexPack<S: Simd, T: Real> {
+    pub re: Pack<S, T>,
+    pub im: Pack<S, T>,
+}
+
+impl<S: Simd, T: Real> ComplexPack<S, T> {
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        Self { re: Pack::zero(simd), im: Pack::zero(simd) }
+    }
+
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> Complex<f64> {
+        Complex::new(self.re.lanes()[lane].into(), self.im.lanes()[lane].into())
+    }
+
+    #[inline(always)]
+    pub fn set_lane(&mut self, lane: usize, value: Complex<f64>) {
+        self.re.lanes_mut()[lane] = T::from_f64(value.re);
+        self.im.lanes_mut()[lane] = T::from_f64(value.im);
+    }
+
+    #[inline(always)]
+    pub fn conj(self) -> Self {
+        Self { re: self.re, im: -self.im }
+    }
+
+    #[inline(always)]
+    pub fn norm_sqr(self) -> Pack<S, T> {
+        (self.re * self.re).plus_product(self.im, self.im)
+    }
+
+    #[inline(always)]
+    pub fn scale(self, factor: Pack<S, T>) -> Self {
+        Self { re: self.re * factor, im: self.im * factor }
+    }
+
+    /// `self - a b`
+    #[inline(always)]
+    pub fn minus_product(self, a: Self, b: Self) -> Self {
+        Self {
+            re: self.re.minus_product(a.re, b.re).plus_product(a.im, b.im),
+            im: self.im.minus_product(a.re, b.im).minus_product(a.im, b.re),
+        }
+    }
+
+    /// `self - conj(a) b`
+    #[inline(always)]
+    pub fn minus_conj_product(self, a: Self, b: Self) -> Self {
+        Self {
+            re: self.re.minus_product(a.re, b.re).minus_product(a.im, b.im),
+            im: self.im.minus_product(a.re, b.im).plus_product(a.im, b.re),
+        }
+    }
+}
+
+impl<S: Simd, T: Real> Add for ComplexPack<S, T> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { re: self.re + other.re, im: self.im + other.im }
+    }
+}

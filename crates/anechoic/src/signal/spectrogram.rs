@@ -1,0 +1,244 @@
+//! Values on a grid of frames and bins.
+
+use std::ops::Range;
+
+use num_complex::Complex32;
+use rayon::prelude::*;
+
+use super::simd::{ComplexPack, Pack, Real, Simd};
+use crate::{Error, Result};
+
+/// One real number a cell, such as a power or a gain, laid out `[frame][bin]`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grid {
+    bins: usize,
+    values: Vec<f32>,
+}
+
+impl Grid {
+    /// A grid that holds `value` everywhere. It has at least one bin.
+    pub fn filled(frames: usize, bins: usize, value: f32) -> Self {
+        Self { bins: bins.max(1), values: vec![value; frames * bins.max(1)] }
+    }
+
+    /// Takes whole rows of `bins` values.
+    pub fn new(bins: usize, values: Vec<f32>) -> Result<Self> {
+        if bins == 0 || !values.len().is_multiple_of(bins) {
+            return Err(Error::Input(format!("{} values do not make rows of {bins}", values.len())));
+        }
+        Ok(Self { bins, values })
+    }
+
+    /// The number of rows.
+    pub fn frames(&self) -> usize {
+        self.values.len() / self.bins
+    }
+
+    /// The length of a row.
+    pub fn bins(&self) -> usize {
+        self.bins
+    }
+
+    /// All rows, end to end.
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    /// All rows, end to end.
+    pub fn values_mut(&mut self) -> &mut [f32] {
+        &mut self.values
+    }
+
+    /// One frame.
+    pub fn row(&self, frame: usize) -> &[f32] {
+        &self.values[frame * self.bins..][..self.bins]
+    }
+
+    /// Each frame in turn.
+    pub fn rows(&self) -> std::slice::ChunksExact<'_, f32> {
+        self.values.chunks_exact(self.bins)
+    }
+
+    /// Each frame in turn.
+    pub fn rows_mut(&mut self) -> std::slice::ChunksExactMut<'_, f32> {
+        self.values.chunks_exact_mut(self.bins)
+    }
+
+    /// One pack a frame, with `bins` in its lanes and zeros in those left over.
+    #[inline(always)]
+    pub(crate) fn load<S: Simd, T: Real>(&self, simd: S, bins: Range<usize>) -> Vec<Pack<S, T>> {
+        let mut packs = vec![Pack::<S, T>::zero(simd); self.frames()];
+        for (pack, row) in packs.iter_mut().zip(self.rows()) {
+            for (lane, &value) in pack.lanes_mut().iter_mut().zip(&row[bins.clone()]) {
+                *lane = T::from_f64(value.into());
+            }
+        }
+        packs
+    }
+}
+
+/// Complex spectra, laid out `[channel][frame][bin]`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spectrogram {
+    channels: usize,
+    frames: usize,
+    bins: usize,
+    cells: Vec<Complex32>,
+}
+
+impl Spectrogram {
+    /// Silence, of at least one channel and one bin.
+    pub fn zeros(channels: usize, frames: usize, bins: usize) -> Self {
+        let (channels, bins) = (channels.max(1), bins.max(1));
+        Self { channels, frames, bins, cells: bytemuck::zeroed_vec(channels * frames * bins) }
+    }
+
+    /// The number of channels.
+    pub fn channels(&self) -> usize {
+        self.channels
+    }
+
+    /// The number of frames.
+    pub fn frames(&self) -> usize {
+        self.frames
+    }
+
+    /// The number of bins.
+    pub fn bins(&self) -> usize {
+        self.bins
+    }
+
+    /// Every cell.
+    pub fn cells(&self) -> &[Complex32] {
+        &self.cells
+    }
+
+    /// Every cell.
+    pub fn cells_mut(&mut self) -> &mut [Complex32] {
+        &mut self.cells
+    }
+
+    /// The bins of one frame of one channel.
+    pub fn row(&self, channel: usize, frame: usize) -> &[Complex32] {
+        &self.cells[(channel * self.frames + frame) * self.bins..][..self.bins]
+    }
+
+    /// The bins of one frame of one channel.
+    pub fn row_mut(&mut self, channel: usize, frame: usize) -> &mut [Complex32] {
+        &mut self.cells[(channel * self.frames + frame) * self.bins..][..self.bins]
+    }
+
+    /// Drops all but the first `count` channels.
+    pub fn keep_channels(&mut self, count: usize) {
+        self.channels = count.clamp(1, self.channels);
+        self.cells.truncate(self.channels * self.frames * self.bins);
+    }
+
+    /// Each cell's squared magnitude, averaged over the channels.
+    pub fn power(&self) -> Grid {
+        let mut power = Grid::filled(self.frames, self.bins, 0.0);
+        let share = 1.0 / self.channels as f32;
+        power.values.par_chunks_exact_mut(self.bins).enumerate().with_min_len(64).for_each(|(frame, row)| {
+            for channel in 0..self.channels {
+                row.iter_mut().zip(self.row(channel, frame)).for_each(|(sum, cell)| *sum += share * cell.norm_sqr());
+            }
+        });
+        power
+    }
+
+    /// Multiplies every channel by the same `gains`, which have this spectrogram's frames and bins.
+    pub fn apply(&mut self, gains: &Grid) {
+        let frames = self.frames;
+        self.cells.par_chunks_exact_mut(self.bins).enumerate().with_min_len(64).for_each(|(index, row)| {
+            row.iter_mut().zip(gains.row(index % frames)).for_each(|(cell, gain)| *cell *= gain);
+        });
+    }
+
+    /// Refuses a `grid` whose frames and bins are not this spectrogram's.
+    pub(crate) fn check_fits(&self, grid: &Grid, name: &str) -> Result<()> {
+        let (own, other) = ((self.frames, self.bins), (grid.frames(), grid.bins()));
+        if own != other {
+            return Err(Error::Input(format!("the {name} has {other:?} frames and bins, but the spectra {own:?}")));
+        }
+        Ok(())
+    }
+
+    /// Cuts the bins into bands of `width`, which threads can change side by side.
+    pub(crate) fn bands(&mut self, width: usize) -> Vec<Band<'_>> {
+        let Self { channels, frames, bins, .. } = *self;
+        let band = |start: usize| Band {
+            channels,
+            frames,
+            bins: start..bins.min(start + width),
+            rows: Vec::with_capacity(channels * frames),
+        };
+        let mut bands: Vec<_> = (0..bins).step_by(width).map(band).collect();
+        for row in self.cells.chunks_exact_mut(bins) {
+            bands.iter_mut().zip(row.chunks_mut(width)).for_each(|(band, cells)| band.rows.push(cells));
+        }
+        bands
+    }
+}
+
+/// A few neighbouring bins of a [`Spectrogram`], in all its channels and frames.
+pub(crate) struct Band<'a> {
+    pub channels: usize,
+    pub frames: usize,
+    pub bins: Range<usize>,
+    rows: Vec<&'a mut [Complex32]>,
+}
+
+impl Band<'_> {
+    /// Cuts the band into narrower ones.
+    pub fn split(&mut self, width: usize) -> Vec<Band<'_>> {
+        let (channels, frames, end) = (self.channels, self.frames, self.bins.end);
+        let band = |start: usize| Band { channels, frames, bins: start..end.min(start + width), rows: Vec::new() };
+        let mut bands: Vec<_> = self.bins.clone().step_by(width).map(band).collect();
+        for row in &mut self.rows {
+            bands.iter_mut().zip(row.chunks_mut(width)).for_each(|(band, cells)| band.rows.push(cells));
+        }
+        bands
+    }
+
+    /// One channel as `lead` packs of zeros and then one pack a frame. Lanes past the band's width are zero.
+    #[inline(always)]
+    pub fn load<S: Simd, T: Real>(&self, simd: S, channel: usize, lead: usize) -> Vec<ComplexPack<S, T>> {
+        let mut packs = vec![ComplexPack::zero(simd); lead + self.frames];
+        for (pack, row) in packs[lead..].iter_mut().zip(&self.rows[channel * self.frames..]) {
+            // The first branch has a length known when compiling, so it becomes a few shuffles.
+            if row.len() >= T::LANES {
+                unpack(&row[..T::LANES], pack);
+            } else {
+                unpack(row, pack);
+            }
+        }
+        packs
+    }
+
+    /// Overwrites one channel with one pack a frame.
+    #[inline(always)]
+    pub fn store<S: Simd, T: Real>(&mut self, channel: usize, packs: &[ComplexPack<S, T>]) {
+        for (row, pack) in self.rows[channel * self.frames..][..self.frames].iter_mut().zip(packs) {
+            if row.len() >= T::LANES {
+                repack(pack, &mut row[..T::LANES]);
+            } else {
+                repack(pack, row);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn unpack<S: Simd, T: Real>(cells: &[Complex32], pack: &mut ComplexPack<S, T>) {
+    for (lane, cell) in cells.iter().enumerate() {
+        pack.set_lane(lane, num_complex::Complex::new(cell.re.into(), cell.im.into()));
+    }
+}
+
+#[inline(always)]
+fn repack<S: Simd, T: Real>(pack: &ComplexPack<S, T>, cells: &mut [Complex32]) {
+    for (lane, cell) in cells.iter_mut().enumerate() {
+        let value = pack.lane(lane);
+        *cell = Complex32::new(value.re as f32, value.im as f32);
+    }
+}
