@@ -1,6 +1,7 @@
 //! Building blocks shared by all methods: the STFT, SIMD arithmetic and small Hermitian solves.
 
 pub(crate) mod hermitian;
+pub(crate) mod math;
 mod resample;
 pub(crate) mod simd;
 mod spectrogram;

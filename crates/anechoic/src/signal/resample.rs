@@ -18,5 +18,7 @@ pub fn resample(samples: &[f32], from: u32, to: u32) -> Result<Vec<f32>> {
     let mut resampler = Fft::<f32>::new_custom(from as usize, to as usize, chunk, 1, 1, window, FixedSync::Both)
         .map_err(|cause| failed(&cause))?;
     let input = InterleavedSlice::new(samples, 1, samples.len()).map_err(|cause| failed(&cause))?;
-    Ok(resampler.process_all(&input, samples.len(), None).map_err(|cause| failed(&cause))?.take_data())
+    let mut output = resampler.process_all(&input, samples.len(), None).map_err(|cause| failed(&cause))?.take_data();
+    output.resize((samples.len() as u64 * u64::from(to)).div_ceil(u64::from(from)) as usize, 0.0);
+    Ok(output)
 }
