@@ -1,3 +1,5 @@
 //! Dereverberation on spectra.
 
+pub mod kemd;
+pub mod late;
 pub mod wpe;

@@ -152,6 +152,21 @@ impl<S: Simd, T: Real> Pack<S, T> {
     pub fn max(self, other: Self) -> Self {
         across!(max, self, other)
     }
+
+    /// Applies `function` lane by lane, for work outside the inner loops.
+    #[inline(always)]
+    pub fn map(mut self, function: impl Fn(f64) -> f64) -> Self {
+        for lane in self.lanes_mut() {
+            *lane = T::from_f64(function((*lane).into()));
+        }
+        self
+    }
+
+    /// `1 / self` where that is positive and safely finite, and 0 elsewhere.
+    #[inline(always)]
+    pub fn inverse_or_zero(self) -> Self {
+        self.map(|value| if value > 1e-280 { value.recip() } else { 0.0 })
+    }
 }
 
 macro_rules! operator {
@@ -223,6 +238,29 @@ impl<S: Simd, T: Real> ComplexPack<S, T> {
         Self { re: self.re * factor, im: self.im * factor }
     }
 
+    #[inline(always)]
+    pub fn real(re: Pack<S, T>) -> Self {
+        Self { re, im: Pack::zero(re.simd) }
+    }
+
+    /// `self + a b`
+    #[inline(always)]
+    pub fn plus_product(self, a: Self, b: Self) -> Self {
+        Self {
+            re: self.re.plus_product(a.re, b.re).minus_product(a.im, b.im),
+            im: self.im.plus_product(a.re, b.im).plus_product(a.im, b.re),
+        }
+    }
+
+    /// `self + conj(a) b`
+    #[inline(always)]
+    pub fn plus_conj_product(self, a: Self, b: Self) -> Self {
+        Self {
+            re: self.re.plus_product(a.re, b.re).plus_product(a.im, b.im),
+            im: self.im.plus_product(a.re, b.im).minus_product(a.im, b.re),
+        }
+    }
+
     /// `self - a b`
     #[inline(always)]
     pub fn minus_product(self, a: Self, b: Self) -> Self {
@@ -249,4 +287,33 @@ impl<S: Simd, T: Real> Add for ComplexPack<S, T> {
     fn add(self, other: Self) -> Self {
         Self { re: self.re + other.re, im: self.im + other.im }
     }
+}
+
+impl<S: Simd, T: Real> Mul for ComplexPack<S, T> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        Self::zero(self.re.simd).plus_product(self, other)
+    }
+}
+
+/// `sum conj(a) b` over the length of `a`, in four chains to hide the latency of each.
+#[inline(always)]
+pub(crate) fn conj_dot<S: Simd, T: Real>(
+    simd: S,
+    a: &[ComplexPack<S, T>],
+    b: &[ComplexPack<S, T>],
+) -> ComplexPack<S, T> {
+    let ((a_fours, a_rest), (b_fours, b_rest)) = (a.as_chunks::<4>(), b[..a.len()].as_chunks::<4>());
+    let mut sums = [ComplexPack::zero(simd); 4];
+    for (a, b) in a_fours.iter().zip(b_fours) {
+        for chain in 0..4 {
+            sums[chain] = sums[chain].plus_conj_product(a[chain], b[chain]);
+        }
+    }
+    for (&a, &b) in a_rest.iter().zip(b_rest) {
+        sums[0] = sums[0].plus_conj_product(a, b);
+    }
+    (sums[0] + sums[1]) + (sums[2] + sums[3])
 }

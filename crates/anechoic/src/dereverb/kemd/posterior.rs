@@ -1,0 +1,175 @@
+//! The E-step, as a banded solve.
+//!
+//! The posterior of the speech has a Hermitian precision matrix with `taps - 1` subdiagonals. Its `L D L^H` factors give
+//! the mean by substitution, and the same band of the covariance by Takahashi's recursion. That equals the Kalman
+//! smoother's result at `O(taps^2)` a frame instead of `O(taps^3)`.
+
+use std::f64::consts::PI;
+
+use super::model::{Heard, Model};
+use crate::signal::hermitian::Hermitian;
+use crate::signal::simd::{ComplexPack, Pack, Simd, conj_dot};
+
+/// Determinant factors multiplied before their logarithm is taken.
+const FACTORS_A_LOGARITHM: usize = 8;
+
+/// The distribution of the speech, given what was heard and a [`Model`].
+pub(super) struct Posterior<S: Simd> {
+    simd: S,
+    taps: usize,
+    frames: usize,
+    /// One pack a frame, then `taps` zeros.
+    pub mean: Vec<ComplexPack<S, f64>>,
+    /// `[t][d]` is the covariance of frames `t + d` and `t`; then `taps` rows of zeros. In the course of an update it
+    /// holds the factors instead, with `1 / D` in column 0.
+    band: Vec<ComplexPack<S, f64>>,
+    /// For each `d`, the sum of [`moment`](Self::moment) over all but the last `taps` frames.
+    early_moments: Vec<ComplexPack<S, f64>>,
+}
+
+impl<S: Simd> Posterior<S> {
+    pub fn new(simd: S, taps: usize, frames: usize) -> Self {
+        let zeros = |length| vec![ComplexPack::zero(simd); length];
+        let (mean, band, early_moments) = (zeros(frames + taps), zeros((frames + taps) * taps), zeros(taps));
+        Self { simd, taps, frames, mean, band, early_moments }
+    }
+
+    /// Conditions on `heard`, and returns its log-likelihood under `model`.
+    pub fn update(&mut self, heard: &Heard<S>, model: &Model<S>) -> Pack<S, f64> {
+        let simd = self.simd;
+        let mut log_likelihood = simd.vectorize(
+            #[inline(always)]
+            || self.forward(heard, model),
+        );
+        simd.vectorize(
+            #[inline(always)]
+            || self.backward(),
+        );
+        for (&noise, &power) in model.noise.iter().zip(&heard.power) {
+            let each_frame = noise.map(|noise| (PI * noise).ln()) + power / noise;
+            log_likelihood = log_likelihood.minus_product(each_frame, Pack::splat(simd, self.frames as f64));
+        }
+        log_likelihood
+    }
+
+    /// The expected `x[frame + lag] conj(x[frame])`.
+    #[inline(always)]
+    pub fn moment(&self, frame: usize, lag: usize) -> ComplexPack<S, f64> {
+        self.band[frame * self.taps + lag].plus_conj_product(self.mean[frame], self.mean[frame + lag])
+    }
+
+    /// The expected `sum_t s_t s_t^H` of the states `s_t = (x[t], ..., x[t - taps + 1])`.
+    #[inline(always)]
+    pub fn state_correlation(&self) -> Hermitian<S> {
+        let mut correlation = Hermitian::zeros(self.simd, self.taps);
+        for (lag, &early) in self.early_moments.iter().enumerate() {
+            let mut sum = early;
+            for row in (lag..self.taps).rev() {
+                if let Some(frame) = self.frames.checked_sub(row + 1) {
+                    sum = sum + self.moment(frame, lag);
+                }
+                *correlation.at(row, row - lag) = sum.conj();
+            }
+        }
+        correlation
+    }
+
+    /// Factorises the precision and substitutes forwards. Returns the log-likelihood's terms that depend on them.
+    #[inline(always)]
+    fn forward(&mut self, heard: &Heard<S>, model: &Model<S>) -> Pack<S, f64> {
+        let Self { simd, taps, frames, .. } = *self;
+        let (zero, one) = (ComplexPack::zero(simd), Pack::splat(simd, 1.0));
+        let mut matched = model.filters.clone();
+        for (filter, &noise) in matched.chunks_exact_mut(taps).zip(&model.noise) {
+            for tap in filter {
+                *tap = tap.scale(one / noise);
+            }
+        }
+        // Row `k` is the precision that the microphones give a frame which is heard through `k + 1` taps.
+        let mut gram = vec![zero; taps * taps];
+        for last in 0..taps {
+            for lag in 0..=last {
+                let mut sum = if last > 0 { gram[(last - 1) * taps + lag] } else { zero };
+                for (matched, filter) in matched.chunks_exact(taps).zip(model.filters.chunks_exact(taps)) {
+                    sum = sum.plus_conj_product(matched[last - lag], filter[last]);
+                }
+                gram[last * taps + lag] = sum;
+            }
+        }
+
+        let (mut log_likelihood, mut determinant) = (Pack::zero(simd), one);
+        let mut pivots = vec![one; frames];
+        for frame in 0..frames {
+            let mut value = zero;
+            for (matched, channel) in matched.chunks_exact(taps).zip(&heard.channels) {
+                value = value + conj_dot(simd, matched, &channel[frame..]);
+            }
+            let (done, column) = self.band.split_at_mut(frame * taps);
+            let column = &mut column[..taps];
+            for (entry, &given) in column.iter_mut().zip(&gram[(taps.min(frames - frame) - 1) * taps..]) {
+                *entry = given;
+            }
+            for back in (1..taps.min(frame + 1)).rev() {
+                let earlier = &done[(frame - back) * taps..][back..taps];
+                value = value.minus_product(earlier[0], self.mean[frame - back]);
+                let scaled = earlier[0].scale(pivots[frame - back]);
+                for (entry, &factor) in column.iter_mut().zip(earlier) {
+                    *entry = entry.minus_conj_product(scaled, factor);
+                }
+            }
+            // Exact arithmetic never takes a pivot below the prior's precision.
+            let pivot = column[0].re.max(zero.re) + one / model.variance[frame];
+            let inverse = one / pivot;
+            for entry in &mut column[1..] {
+                *entry = entry.scale(inverse);
+            }
+            (column[0], pivots[frame], self.mean[frame]) = (ComplexPack::real(inverse), pivot, value);
+
+            log_likelihood = log_likelihood.plus_product(value.norm_sqr(), inverse);
+            determinant = determinant * (pivot * model.variance[frame]);
+            if (frames - 1 - frame).is_multiple_of(FACTORS_A_LOGARITHM) {
+                (log_likelihood, determinant) = (log_likelihood - determinant.map(f64::ln), one);
+            }
+        }
+        log_likelihood
+    }
+
+    /// Turns the factors into the mean and the covariance.
+    #[inline(always)]
+    fn backward(&mut self) {
+        let Self { simd, taps, frames, .. } = *self;
+        let zero = ComplexPack::zero(simd);
+        self.early_moments.fill(zero);
+        let mut factors = vec![zero; taps];
+        for frame in (0..frames).rev() {
+            let (column, later) = self.band[frame * taps..].split_at_mut(taps);
+            for (factor, entry) in factors.iter_mut().zip(column.iter_mut()) {
+                (*factor, *entry) = (*entry, zero);
+            }
+            let (mut mean, mut variance) = (self.mean[frame].scale(factors[0].re), factors[0].re);
+            for ahead in (1..taps).rev() {
+                let (known, factor) = (&later[(ahead - 1) * taps..][..taps], factors[ahead]);
+                mean = mean.minus_conj_product(factor, self.mean[frame + ahead]);
+                let mut own = factor.scale(-known[0].re);
+                for ((entry, &other), &known) in
+                    column[ahead + 1..].iter_mut().zip(&factors[ahead + 1..]).zip(&known[1..])
+                {
+                    *entry = entry.minus_product(known, factor);
+                    own = own.minus_conj_product(known, other);
+                }
+                column[ahead] = own;
+            }
+            for (factor, entry) in factors[1..].iter().zip(&column[1..]) {
+                variance = variance - (factor.re * entry.re).plus_product(factor.im, entry.im);
+            }
+            (column[0], self.mean[frame]) = (ComplexPack::real(variance), mean);
+
+            if frame + taps < frames {
+                for ((sum, &covariance), &ahead) in self.early_moments.iter_mut().zip(&*column).zip(&self.mean[frame..])
+                {
+                    *sum = *sum + covariance.plus_conj_product(mean, ahead);
+                }
+            }
+        }
+    }
+}
