@@ -1,6 +1,6 @@
 //! Small Hermitian systems, eight at a time: one in each SIMD lane.
 
-use super::simd::{ComplexPack, Pack, Simd};
+use super::simd::{ComplexPack, Pack, Simd, vectorise};
 
 /// A pivot this far below its diagonal entry is rounding error: the unknown depends on the earlier ones.
 const DEPENDENT: f64 = 1e-13;
@@ -36,7 +36,8 @@ impl<S: Simd> Hermitian<S> {
     /// dead channels, silence) still gives a finite least-squares solution.
     pub fn factorise(self) -> Factors<S> {
         let Self { simd, size, mut lower } = self;
-        simd.vectorize(
+        vectorise(
+            simd,
             #[inline(always)]
             || {
                 let mut inverse_pivots = vec![Pack::zero(simd); size];
@@ -97,7 +98,8 @@ pub(crate) struct Factors<S: Simd> {
 impl<S: Simd> Factors<S> {
     /// Replaces the right-hand side `values` with the solution.
     pub fn solve(&self, values: &mut [ComplexPack<S, f64>]) {
-        self.simd.vectorize(
+        vectorise(
+            self.simd,
             #[inline(always)]
             || {
                 for row in 0..values.len() {

@@ -4,7 +4,7 @@
 //! registers the processor has. The lanes usually hold neighbouring STFT bins.
 //!
 //! Enter SIMD code with [`dispatch`]. Everything below that call must be `#[inline(always)]`, closures too, or wrap its
-//! body in `simd.vectorize(#[inline(always)] || ...)`: otherwise it is compiled without the processor's features and
+//! body in `vectorise(simd, #[inline(always)] || ...)`: otherwise it is compiled without the processor's features and
 //! runs many times slower.
 
 use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
@@ -16,6 +16,15 @@ pub(crate) use pulp::{Simd, WithSimd};
 /// Runs `kernel` with the widest instruction set that this processor has.
 pub(crate) fn dispatch<K: WithSimd>(kernel: K) -> K::Output {
     pulp::Arch::new().dispatch(kernel)
+}
+
+/// Runs `body` with the features of `simd`. Mark the closure `#[inline(always)]`.
+///
+/// The bound makes the closure `FnOnce`. Given straight to `Simd::vectorize`, it may be called through a shim that lacks
+/// the features.
+#[inline(always)]
+pub(crate) fn vectorise<S: Simd, R>(simd: S, body: impl FnOnce() -> R) -> R {
+    simd.vectorize(body)
 }
 
 /// Runs plain loops compiled for the widest instruction set. Mark the closure `#[inline(always)]`.
@@ -307,13 +316,13 @@ pub(crate) fn conj_dot<S: Simd, T: Real>(
 ) -> ComplexPack<S, T> {
     let ((a_fours, a_rest), (b_fours, b_rest)) = (a.as_chunks::<4>(), b[..a.len()].as_chunks::<4>());
     let mut sums = [ComplexPack::zero(simd); 4];
-    for (a, b) in a_fours.iter().zip(b_fours) {
-        for chain in 0..4 {
-            sums[chain] = sums[chain].plus_conj_product(a[chain], b[chain]);
+    for four in 0..a_fours.len() {
+        for (chain, sum) in sums.iter_mut().enumerate() {
+            *sum = sum.plus_conj_product(a_fours[four][chain], b_fours[four][chain]);
         }
     }
-    for (&a, &b) in a_rest.iter().zip(b_rest) {
-        sums[0] = sums[0].plus_conj_product(a, b);
+    for rest in 0..a_rest.len() {
+        sums[0] = sums[0].plus_conj_product(a_rest[rest], b_rest[rest]);
     }
     (sums[0] + sums[1]) + (sums[2] + sums[3])
 }

@@ -170,8 +170,7 @@ impl WithSimd for Task<'_> {
         for (microphone, filter) in model.filters.chunks_exact(taps).enumerate() {
             self.filters.store(microphone, filter);
         }
-        let amplitudes: Vec<_> =
-            model.noise.iter().map(|noise| ComplexPack::real(noise.map(f64::sqrt))).collect();
+        let amplitudes: Vec<_> = model.noise.iter().map(|noise| ComplexPack::real(noise.map(f64::sqrt))).collect();
         self.noise.store(0, &amplitudes);
         let sounding = || (0..f64::LANES).filter(|&lane| heard.power[0].lanes()[lane] > SILENT);
         history.iter().map(|bins| sounding().map(|lane| bins.lanes()[lane]).sum()).collect()

@@ -2,8 +2,8 @@
 
 use super::posterior::Posterior;
 use super::{Filter, Kemd, Variance};
-use crate::signal::{Band, Complex64};
 use crate::signal::simd::{ComplexPack, Pack, Simd, conj_dot};
+use crate::signal::{Band, Complex64};
 
 /// The speech's variance stays above this share of the reference microphone's power.
 const VARIANCE_FLOOR: f64 = 1e-8;

@@ -8,7 +8,7 @@ use std::f64::consts::PI;
 
 use super::model::{Heard, Model};
 use crate::signal::hermitian::Hermitian;
-use crate::signal::simd::{ComplexPack, Pack, Simd, conj_dot};
+use crate::signal::simd::{ComplexPack, Pack, Simd, conj_dot, vectorise};
 
 /// Determinant factors multiplied before their logarithm is taken.
 const FACTORS_A_LOGARITHM: usize = 8;
@@ -37,11 +37,13 @@ impl<S: Simd> Posterior<S> {
     /// Conditions on `heard`, and returns its log-likelihood under `model`.
     pub fn update(&mut self, heard: &Heard<S>, model: &Model<S>) -> Pack<S, f64> {
         let simd = self.simd;
-        let mut log_likelihood = simd.vectorize(
+        let mut log_likelihood = vectorise(
+            simd,
             #[inline(always)]
             || self.forward(heard, model),
         );
-        simd.vectorize(
+        vectorise(
+            simd,
             #[inline(always)]
             || self.backward(),
         );
@@ -101,20 +103,18 @@ impl<S: Simd> Posterior<S> {
         let mut pivots = vec![one; frames];
         for frame in 0..frames {
             let mut value = zero;
-            for (matched, channel) in matched.chunks_exact(taps).zip(&heard.channels) {
-                value = value + conj_dot(simd, matched, &channel[frame..]);
+            for (microphone, channel) in heard.channels.iter().enumerate() {
+                value = value + conj_dot(simd, &matched[microphone * taps..][..taps], &channel[frame..]);
             }
             let (done, column) = self.band.split_at_mut(frame * taps);
             let column = &mut column[..taps];
-            for (entry, &given) in column.iter_mut().zip(&gram[(taps.min(frames - frame) - 1) * taps..]) {
-                *entry = given;
-            }
+            column.copy_from_slice(&gram[(taps.min(frames - frame) - 1) * taps..][..taps]);
             for back in (1..taps.min(frame + 1)).rev() {
                 let earlier = &done[(frame - back) * taps..][back..taps];
                 value = value.minus_product(earlier[0], self.mean[frame - back]);
                 let scaled = earlier[0].scale(pivots[frame - back]);
-                for (entry, &factor) in column.iter_mut().zip(earlier) {
-                    *entry = entry.minus_conj_product(scaled, factor);
+                for lag in 0..earlier.len() {
+                    column[lag] = column[lag].minus_conj_product(scaled, earlier[lag]);
                 }
             }
             // Exact arithmetic never takes a pivot below the prior's precision.
@@ -143,31 +143,25 @@ impl<S: Simd> Posterior<S> {
         let mut factors = vec![zero; taps];
         for frame in (0..frames).rev() {
             let (column, later) = self.band[frame * taps..].split_at_mut(taps);
-            for (factor, entry) in factors.iter_mut().zip(column.iter_mut()) {
-                (*factor, *entry) = (*entry, zero);
-            }
-            let (mut mean, mut variance) = (self.mean[frame].scale(factors[0].re), factors[0].re);
+            factors.copy_from_slice(column);
+            let mut mean = self.mean[frame].scale(factors[0].re);
             for ahead in (1..taps).rev() {
-                let (known, factor) = (&later[(ahead - 1) * taps..][..taps], factors[ahead]);
+                let (known, factor) = (&later[(ahead - 1) * taps..][..taps - ahead], factors[ahead]);
                 mean = mean.minus_conj_product(factor, self.mean[frame + ahead]);
                 let mut own = factor.scale(-known[0].re);
-                for ((entry, &other), &known) in
-                    column[ahead + 1..].iter_mut().zip(&factors[ahead + 1..]).zip(&known[1..])
-                {
-                    *entry = entry.minus_product(known, factor);
-                    own = own.minus_conj_product(known, other);
+                let (entries, others) = (&mut column[ahead..taps], &factors[ahead..taps]);
+                for lag in 1..others.len() {
+                    entries[lag] = entries[lag].minus_product(known[lag], factor);
+                    own = own.minus_conj_product(known[lag], others[lag]);
                 }
                 column[ahead] = own;
             }
-            for (factor, entry) in factors[1..].iter().zip(&column[1..]) {
-                variance = variance - (factor.re * entry.re).plus_product(factor.im, entry.im);
-            }
+            let variance = factors[0].re - conj_dot(simd, &factors[1..], &column[1..]).re;
             (column[0], self.mean[frame]) = (ComplexPack::real(variance), mean);
 
             if frame + taps < frames {
-                for ((sum, &covariance), &ahead) in self.early_moments.iter_mut().zip(&*column).zip(&self.mean[frame..])
-                {
-                    *sum = *sum + covariance.plus_conj_product(mean, ahead);
+                for (lag, sum) in self.early_moments.iter_mut().enumerate() {
+                    *sum = *sum + column[lag].plus_conj_product(mean, self.mean[frame + lag]);
                 }
             }
         }
