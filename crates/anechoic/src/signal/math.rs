@@ -36,6 +36,12 @@ pub(crate) fn ln(x: f32) -> f32 {
     twos as f32 * LN_2 + ratio * polynomial(ratio * ratio, [2.0 / 7.0, 2.0 / 5.0, 2.0 / 3.0, 2.0])
 }
 
+/// The logistic function.
+#[inline(always)]
+pub(crate) fn sigmoid(x: f32) -> f32 {
+    1.0 / (1.0 + exp(-x))
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -10,7 +10,7 @@ use bytemuck::Zeroable;
 
 use super::predictor::Equations;
 use crate::signal::Band;
-use crate::signal::simd::{ComplexPack, Pack, Real, Simd};
+use crate::signal::simd::{ComplexPack, Pack, Real, Simd, vectorise};
 
 /// Frames summed in the working precision before the sum moves to `f64`. A tile also fits the first-level cache.
 const TILE: usize = 128;
@@ -61,7 +61,8 @@ impl<S: Simd, T: Real> Observation<S, T> {
                     shifts.extend((lag >= delay).then_some(0));
                     let (early, late) =
                         (&self.delayed(b, lag)[tile..][..length], &self.delayed(a, 0)[tile..][..length]);
-                    simd.vectorize(
+                    vectorise(
+                        simd,
                         #[inline(always)]
                         || {
                             lag_sums(simd, early, late, &padded[tile - start..], &shifts, &mut sums);

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::correlation::Observation;
 use crate::signal::hermitian::Hermitian;
-use crate::signal::simd::{ComplexPack, Real, Simd};
+use crate::signal::simd::{ComplexPack, Real, Simd, vectorise};
 
 /// With a pivot below this share of its diagonal entry, sums taken in `f32` no longer give the `f64` result.
 const WEAKEST_F32_PIVOT: f64 = 1e-4;
@@ -82,7 +82,8 @@ pub(super) struct Predictor<S: Simd, T: Real> {
 impl<S: Simd, T: Real> Predictor<S, T> {
     /// Sets `frames` of each channel of `dry` to what was heard, less the prediction.
     pub fn subtract(&self, heard: &Observation<S, T>, frames: Range<usize>, dry: &mut [Vec<ComplexPack<S, T>>]) {
-        heard.simd.vectorize(
+        vectorise(
+            heard.simd,
             #[inline(always)]
             || {
                 let mut frame = frames.start;
