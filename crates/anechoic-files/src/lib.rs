@@ -1,1 +1,37 @@
-//! Audio files in and out.
+//! Audio files in and out for [`anechoic`]: decoding, encoding, tags, atomic writes, and file-to-file restoration.
+//!
+//! ```no_run
+//! use std::ops::ControlFlow;
+//!
+//! use anechoic::{Options, Restorer};
+//! use anechoic_files::{Job, restore_file};
+//!
+//! let restorer = Restorer::new(&Options::default())?;
+//! let outcome = restore_file(&restorer, &Job::new("talk.flac"), &|_| ControlFlow::Continue(()))?;
+//! println!("wrote {} ({})", outcome.output.display(), outcome.description);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod batch;
+mod container;
+mod error;
+mod excerpt;
+mod ffmpeg;
+mod flac_blocks;
+mod job;
+mod metadata;
+mod mp4;
+mod place;
+mod read;
+mod sample;
+mod unfinished;
+mod write;
+
+pub use batch::{Batch, audio_files};
+pub use error::{Error, Result};
+pub use job::{Destination, Job, Outcome, restore_file, restore_files};
+pub use place::write_atomically;
+pub use read::{Input, load, open};
+pub use sample::Encoding;
+pub use unfinished::remove_unfinished;
+pub use write::{Output, Written, create, save};
