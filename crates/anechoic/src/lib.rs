@@ -18,9 +18,15 @@ pub mod beamform;
 pub mod denoise;
 pub mod dereverb;
 mod error;
+pub mod features;
+pub mod measure;
 pub mod restore;
 pub mod signal;
+pub mod simulate;
 mod source;
+pub mod speaker;
+pub mod statistics;
+mod store;
 
 pub use audio::Audio;
 pub use error::{Error, Result};

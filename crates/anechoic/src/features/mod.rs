@@ -1,0 +1,3 @@
+//! Features of speech, frame by frame.
+
+pub mod pitch;
