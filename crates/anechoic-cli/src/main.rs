@@ -1,3 +1,5 @@
 //! The `anechoic` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    anechoic_cli::run(std::env::args_os()).into()
+}
