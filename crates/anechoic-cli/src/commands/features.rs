@@ -1,0 +1,10 @@
+//! `anechoic features`
+
+#[derive(clap::Args)]
+pub struct Features {}
+
+impl Features {
+    pub fn run(self) -> anyhow::Result<()> {
+        anyhow::bail!("not built yet")
+    }
+}
