@@ -53,15 +53,11 @@ impl LateReverb {
     pub fn gains(&self, power: &Grid, noise: Option<&Grid>, floor: f32) -> Result<Grid> {
         let mut gains = self.variance(power, noise)?;
         let zeros = vec![0.0; power.bins()];
-        let (mut least, mut previous) = (vec![f32::MIN_POSITIVE; power.bins()], zeros.clone());
-        let share = INTERFERENCE_FLOOR / power.frames() as f32;
-        for row in power.rows() {
-            least.iter_mut().zip(row).for_each(|(least, power)| *least += share * power);
-        }
+        let (means, mut previous) = (bin_means(power), zeros.clone());
         for (frame, cells) in gains.rows_mut().enumerate() {
             let (heard, noise) = (power.row(frame), noise.map_or(&zeros[..], |noise| noise.row(frame)));
             for bin in 0..cells.len() {
-                let interference = cells[bin] + noise[bin] + least[bin];
+                let interference = cells[bin] + noise[bin] + INTERFERENCE_FLOOR * means[bin] + f32::MIN_POSITIVE;
                 let speech = MEMORY * previous[bin] + (1.0 - MEMORY) * (heard[bin] - interference).max(0.0);
                 cells[bin] = (speech / (speech + interference)).max(floor);
                 previous[bin] = cells[bin] * cells[bin] * heard[bin];
@@ -90,4 +86,13 @@ impl LateReverb {
             None => Ok(()),
         }
     }
+}
+
+/// Each bin's mean over the frames; 0 if there are none.
+pub(crate) fn bin_means(grid: &Grid) -> Vec<f32> {
+    let (mut means, share) = (vec![0.0; grid.bins()], 1.0 / grid.frames() as f32);
+    for row in grid.rows() {
+        means.iter_mut().zip(row).for_each(|(mean, value)| *mean += share * value);
+    }
+    means
 }

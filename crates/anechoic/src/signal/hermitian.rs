@@ -1,9 +1,12 @@
 //! Small Hermitian systems, eight at a time: one in each SIMD lane.
 
-use super::simd::{ComplexPack, Pack, Simd, vectorise};
+use super::simd::{ComplexPack, Pack, Simd, conj_dot, vectorise};
 
 /// A pivot this far below its diagonal entry is rounding error: the unknown depends on the earlier ones.
 const DEPENDENT: f64 = 1e-13;
+
+/// Frames of each channel that stay in the cache while all pairs of channels pass over them.
+const TILE: usize = 64;
 
 /// The lower triangle of a Hermitian matrix, row by row.
 #[derive(Clone)]
@@ -28,6 +31,63 @@ impl<S: Simd> Hermitian<S> {
     pub fn at(&mut self, row: usize, column: usize) -> &mut ComplexPack<S, f64> {
         debug_assert!(row >= column);
         &mut self.lower[row_start(row) + column]
+    }
+
+    /// `sum_t weights[t] z[t] z[t]^H`, where `z[t]` holds frame `t` of each of `channels`.
+    pub fn covariance(simd: S, channels: &[Vec<ComplexPack<S, f64>>], weights: &[Pack<S, f64>]) -> Self {
+        let mut matrix = Self::zeros(simd, channels.len());
+        let mut weighted = [ComplexPack::zero(simd); TILE];
+        vectorise(
+            simd,
+            #[inline(always)]
+            || {
+                for (tile, weights) in weights.chunks(TILE).enumerate() {
+                    for (row, channel) in channels.iter().enumerate() {
+                        for (frame, &weight) in weights.iter().enumerate() {
+                            weighted[frame] = channel[tile * TILE + frame].scale(weight);
+                        }
+                        for (column, other) in channels[..=row].iter().enumerate() {
+                            let entry = matrix.at(row, column);
+                            *entry = *entry + conj_dot(simd, &other[tile * TILE..][..weights.len()], &weighted);
+                        }
+                    }
+                }
+            },
+        );
+        matrix
+    }
+
+    /// One whole column.
+    #[inline(always)]
+    pub fn column(&self, column: usize) -> Vec<ComplexPack<S, f64>> {
+        let mut entries = Vec::with_capacity(self.size);
+        for &mirrored in &self.lower[row_start(column)..][..column] {
+            entries.push(mirrored.conj());
+        }
+        for row in column..self.size {
+            entries.push(self.lower[row_start(row) + column]);
+        }
+        entries
+    }
+
+    /// The product with `vector`.
+    #[inline(always)]
+    pub fn times(&self, vector: &[ComplexPack<S, f64>]) -> Vec<ComplexPack<S, f64>> {
+        let mut product = Vec::with_capacity(self.size);
+        for row in 0..self.size {
+            product.push(conj_dot(self.simd, &self.column(row), vector));
+        }
+        product
+    }
+
+    /// Raises each diagonal entry by `share` of itself.
+    #[inline(always)]
+    pub fn loaded(mut self, share: f64) -> Self {
+        let factor = Pack::splat(self.simd, 1.0 + share);
+        for row in 0..self.size {
+            *self.at(row, row) = self.at(row, row).scale(factor);
+        }
+        self
     }
 
     /// Factorises a positive semi-definite matrix as `L D L^H`.

@@ -326,3 +326,15 @@ pub(crate) fn conj_dot<S: Simd, T: Real>(
     }
     (sums[0] + sums[1]) + (sums[2] + sums[3])
 }
+
+/// Each frame's squared magnitude, summed over at least one channel.
+#[inline(always)]
+pub(crate) fn summed_power<S: Simd, T: Real>(simd: S, channels: &[Vec<ComplexPack<S, T>>]) -> Vec<Pack<S, T>> {
+    let mut power = vec![Pack::zero(simd); channels[0].len()];
+    for channel in channels {
+        for (sum, cell) in power.iter_mut().zip(channel) {
+            *sum += cell.norm_sqr();
+        }
+    }
+    power
+}

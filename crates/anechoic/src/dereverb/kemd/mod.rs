@@ -24,7 +24,7 @@ pub struct Kemd<'a> {
     pub taps: usize,
     /// Rounds of EM. One more E-step gives the result.
     pub iterations: usize,
-    /// The share of each microphone's power that is at first taken for noise. Near 0, EM hardly moves.
+    /// The noise's first estimate, over each microphone's power. Near 0, EM hardly moves.
     pub noise_start: f64,
     /// Where the filters start.
     pub filter: Filter<'a>,
@@ -73,7 +73,7 @@ impl Default for Kemd<'_> {
         Self {
             taps: 12,
             iterations: 10,
-            noise_start: 0.5,
+            noise_start: 2.0,
             filter: Filter::Aligned,
             variance: Variance::Input,
             gain_cure: true,
