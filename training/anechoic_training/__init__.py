@@ -1,0 +1,1 @@
+"""The training recipe for anechoic's speech model. See docs/training.md."""
