@@ -1,0 +1,5 @@
+//! Model-based enhancement, pitch, and the pitch-synchronous analysis.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod pitch;
