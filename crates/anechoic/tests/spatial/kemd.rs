@@ -19,7 +19,15 @@ fn compare_with_smoother(microphones: usize, taps: usize, frames: usize, iterati
     let (heard, start) = (Scene::new(1, microphones, taps, frames, 0.2).heard, random_spectra(9, microphones, taps));
     let given = random_grid(7, frames);
     let variance = if fixed { Variance::Fixed(&given) } else { Variance::Initial(&given) };
-    let kemd = Kemd { taps, iterations, noise_start: 0.3, filter: Filter::Known(&start), variance, gain_cure: cure };
+    let kemd = Kemd {
+        taps,
+        short_from: BINS,
+        iterations,
+        noise_start: 0.3,
+        filter: Filter::Known(&start),
+        variance,
+        gain_cure: cure,
+    };
     let (speech, fit) = run(kemd, &heard);
 
     let mut history = vec![0.0; iterations + 1];
@@ -94,6 +102,16 @@ fn the_source_is_recovered_at_the_input_s_power_and_scales_with_it() {
         assert!((speech.norm() / first.norm() - 1.0).abs() < 0.02);
         assert_close(&bin_of(&quiet, bin).scaled(1e6), &speech, 1e-4);
         assert_close(&bin_of(&remade, bin), &first, 0.08);
+    }
+}
+
+#[test]
+fn high_bins_get_shorter_filters() {
+    let heard = Scene::new(2, 2, 6, 80, 0.05).heard;
+    let speech = |taps, short_from| run(Kemd { taps, short_from, ..Kemd::default() }, &heard).0;
+    let (mixed, long, short) = (speech(6, 5), speech(6, BINS), speech(2, BINS));
+    for bin in 0..BINS {
+        assert_close(&bin_of(&mixed, bin), &bin_of(if bin < 8 { &long } else { &short }, bin), 0.0);
     }
 }
 

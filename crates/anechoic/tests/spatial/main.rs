@@ -38,7 +38,6 @@ fn random_grid(seed: u64, frames: usize) -> Grid {
 /// A source whose power comes and goes, heard through random decaying filters with some noise.
 struct Scene {
     source: Spectrogram,
-    filters: Spectrogram,
     heard: Spectrogram,
 }
 
@@ -58,7 +57,7 @@ impl Scene {
                 }
             }
         }
-        Self { source, filters, heard }
+        Self { source, heard }
     }
 }
 

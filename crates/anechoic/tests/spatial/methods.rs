@@ -32,7 +32,7 @@ fn every_option_changes_the_result() {
     let heard = array(2, 1.5).1;
     let choices = [
         ("kemd", "taps=5 iterations=2 noise-start=0.1 filter=equal variance=input fixed-variance=true t60=1 drr=5"),
-        ("kemd", "free-gain=true window=24 overlap=4 reverb=6 noise=0"),
+        ("kemd", "free-gain=true window=24 overlap=4 bandwidth=1000 variance=wpe reverb=6 noise=0"),
         ("mvdr", "minimise=power minimise=weighted steering=covariance loading=1 t60=0.5 window=32 noise=6"),
         ("wpd", "taps=5 delay=5 iterations=1 refinements=0 psd-context=1 steering=covariance loading=1"),
         ("wpd", "variance=enhancer window=24 reverb=6 noise=0"),

@@ -22,6 +22,8 @@ use posterior::Posterior;
 pub struct Kemd<'a> {
     /// The length of each microphone's filter, in frames; at least 1.
     pub taps: usize,
+    /// From this bin, rounded up to a multiple of 8, the filters have a third of the taps. Treble dies away sooner.
+    pub short_from: usize,
     /// Rounds of EM. One more E-step gives the result.
     pub iterations: usize,
     /// The noise's first estimate, over each microphone's power. Near 0, EM hardly moves.
@@ -72,6 +74,7 @@ impl Default for Kemd<'_> {
     fn default() -> Self {
         Self {
             taps: 12,
+            short_from: usize::MAX,
             iterations: 10,
             noise_start: 2.0,
             filter: Filter::Aligned,
@@ -147,9 +150,10 @@ impl WithSimd for Task<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) -> Vec<f64> {
-        let Kemd { taps, iterations, variance, gain_cure, .. } = *self.settings;
+        let Kemd { taps, short_from, iterations, variance, gain_cure, .. } = *self.settings;
+        let taps = if self.band.bins.start < short_from { taps } else { taps.div_ceil(3) };
         let heard = Heard::load(simd, &self.band, taps);
-        let mut model = Model::start(self.settings, &self.band, &heard);
+        let mut model = Model::start(&Kemd { taps, ..*self.settings }, &self.band, &heard);
         let mut posterior = Posterior::new(simd, taps, heard.frames);
         let mut history = vec![posterior.update(&heard, &model)];
         for _ in 0..iterations {

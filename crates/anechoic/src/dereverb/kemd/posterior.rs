@@ -10,6 +10,8 @@ use super::model::{Heard, Model};
 use crate::signal::hermitian::Hermitian;
 use crate::signal::simd::{ComplexPack, Pack, Simd, conj_dot, vectorise};
 
+/// The recursions are compiled once more with this length as a constant, which lets their short loops unroll.
+const USUAL_TAPS: usize = 12;
 /// Determinant factors multiplied before their logarithm is taken.
 const FACTORS_A_LOGARITHM: usize = 8;
 
@@ -40,12 +42,18 @@ impl<S: Simd> Posterior<S> {
         let mut log_likelihood = vectorise(
             simd,
             #[inline(always)]
-            || self.forward(heard, model),
+            || match self.taps {
+                USUAL_TAPS => self.forward(USUAL_TAPS, heard, model),
+                taps => self.forward(taps, heard, model),
+            },
         );
         vectorise(
             simd,
             #[inline(always)]
-            || self.backward(),
+            || match self.taps {
+                USUAL_TAPS => self.backward(USUAL_TAPS),
+                taps => self.backward(taps),
+            },
         );
         for (&noise, &power) in model.noise.iter().zip(&heard.power) {
             let each_frame = noise.map(|noise| (PI * noise).ln()) + power / noise;
@@ -78,8 +86,9 @@ impl<S: Simd> Posterior<S> {
 
     /// Factorises the precision and substitutes forwards. Returns the log-likelihood's terms that depend on them.
     #[inline(always)]
-    fn forward(&mut self, heard: &Heard<S>, model: &Model<S>) -> Pack<S, f64> {
-        let Self { simd, taps, frames, .. } = *self;
+    fn forward(&mut self, taps: usize, heard: &Heard<S>, model: &Model<S>) -> Pack<S, f64> {
+        let Self { simd, frames, .. } = *self;
+        let (band, means) = (&mut self.band[..], &mut self.mean[..]);
         let (zero, one) = (ComplexPack::zero(simd), Pack::splat(simd, 1.0));
         let mut matched = model.filters.clone();
         for (filter, &noise) in matched.chunks_exact_mut(taps).zip(&model.noise) {
@@ -100,22 +109,26 @@ impl<S: Simd> Posterior<S> {
         }
 
         let (mut log_likelihood, mut determinant) = (Pack::zero(simd), one);
-        let mut pivots = vec![one; frames];
+        let (mut pivots, mut scaled) = (vec![one; frames], vec![zero; taps]);
         for frame in 0..frames {
             let mut value = zero;
             for (microphone, channel) in heard.channels.iter().enumerate() {
                 value = value + conj_dot(simd, &matched[microphone * taps..][..taps], &channel[frame..]);
             }
-            let (done, column) = self.band.split_at_mut(frame * taps);
+            let (done, column) = band.split_at_mut(frame * taps);
             let column = &mut column[..taps];
-            column.copy_from_slice(&gram[(taps.min(frames - frame) - 1) * taps..][..taps]);
-            for back in (1..taps.min(frame + 1)).rev() {
-                let earlier = &done[(frame - back) * taps..][back..taps];
-                value = value.minus_product(earlier[0], self.mean[frame - back]);
-                let scaled = earlier[0].scale(pivots[frame - back]);
-                for lag in 0..earlier.len() {
-                    column[lag] = column[lag].minus_conj_product(scaled, earlier[lag]);
+            let (given, reach) = (&gram[(taps.min(frames - frame) - 1) * taps..][..taps], taps.min(frame + 1));
+            for back in (1..reach).rev() {
+                let factor = done[(frame - back) * taps + back];
+                value = value.minus_product(factor, means[frame - back]);
+                scaled[back] = factor.scale(pivots[frame - back]);
+            }
+            for lag in 0..taps {
+                let mut entry = given[lag];
+                for back in (1..reach.min(taps - lag)).rev() {
+                    entry = entry.minus_conj_product(scaled[back], done[(frame - back) * taps + back + lag]);
                 }
+                column[lag] = entry;
             }
             // Exact arithmetic never takes a pivot below the prior's precision.
             let pivot = column[0].re.max(zero.re) + one / model.variance[frame];
@@ -123,7 +136,7 @@ impl<S: Simd> Posterior<S> {
             for entry in &mut column[1..] {
                 *entry = entry.scale(inverse);
             }
-            (column[0], pivots[frame], self.mean[frame]) = (ComplexPack::real(inverse), pivot, value);
+            (column[0], pivots[frame], means[frame]) = (ComplexPack::real(inverse), pivot, value);
 
             log_likelihood = log_likelihood.plus_product(value.norm_sqr(), inverse);
             determinant = determinant * (pivot * model.variance[frame]);
@@ -136,18 +149,20 @@ impl<S: Simd> Posterior<S> {
 
     /// Turns the factors into the mean and the covariance.
     #[inline(always)]
-    fn backward(&mut self) {
-        let Self { simd, taps, frames, .. } = *self;
+    fn backward(&mut self, taps: usize) {
+        let Self { simd, frames, .. } = *self;
+        let (band, means, early_moments) = (&mut self.band[..], &mut self.mean[..], &mut self.early_moments[..taps]);
         let zero = ComplexPack::zero(simd);
-        self.early_moments.fill(zero);
+        early_moments.fill(zero);
         let mut factors = vec![zero; taps];
         for frame in (0..frames).rev() {
-            let (column, later) = self.band[frame * taps..].split_at_mut(taps);
+            let (column, later) = band[frame * taps..].split_at_mut(taps);
+            let (factors, later_means) = (&mut factors[..taps], &means[frame..][..taps]);
             factors.copy_from_slice(column);
-            let mut mean = self.mean[frame].scale(factors[0].re);
+            let mut mean = later_means[0].scale(factors[0].re);
             for ahead in (1..taps).rev() {
                 let (known, factor) = (&later[(ahead - 1) * taps..][..taps - ahead], factors[ahead]);
-                mean = mean.minus_conj_product(factor, self.mean[frame + ahead]);
+                mean = mean.minus_conj_product(factor, later_means[ahead]);
                 let mut own = factor.scale(-known[0].re);
                 let (entries, others) = (&mut column[ahead..taps], &factors[ahead..taps]);
                 for lag in 1..others.len() {
@@ -157,11 +172,11 @@ impl<S: Simd> Posterior<S> {
                 column[ahead] = own;
             }
             let variance = factors[0].re - conj_dot(simd, &factors[1..], &column[1..]).re;
-            (column[0], self.mean[frame]) = (ComplexPack::real(variance), mean);
+            (column[0], means[frame]) = (ComplexPack::real(variance), mean);
 
             if frame + taps < frames {
-                for (lag, sum) in self.early_moments.iter_mut().enumerate() {
-                    *sum = *sum + column[lag].plus_conj_product(mean, self.mean[frame + lag]);
+                for (lag, sum) in early_moments.iter_mut().enumerate() {
+                    *sum = *sum + column[lag].plus_conj_product(mean, means[frame + lag]);
                 }
             }
         }

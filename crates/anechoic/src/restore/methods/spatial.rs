@@ -5,10 +5,10 @@ mod mvdr;
 mod wpd;
 
 use crate::beamform::Steering;
-use crate::denoise::tracker::track_noise;
 use crate::dereverb::late::LateReverb;
+use crate::dereverb::wpe::Wpe;
 use crate::restore::{Kind, Method, Options, Parameter};
-use crate::signal::{Grid, Stft};
+use crate::signal::{Grid, Stft, Window};
 use crate::{Audio, Result};
 
 pub(in crate::restore) const ROWS: &[Method] = &[wpd::WPD, mvdr::MVDR, kemd::KEMD];
@@ -47,19 +47,21 @@ fn first_power(heard: &Audio, stft: &Stft) -> Grid {
 enum VarianceSource {
     Input,
     Enhancer { t60: f64, drr: Option<f64> },
+    Wpe,
 }
 
 impl VarianceSource {
     /// Each method adds its own default.
     const PARAMETER: Parameter = Parameter::new(
         "variance",
-        Kind::Choice(&["input", "enhancer"]),
-        "The first estimate of the speech's power: the input's, or what a suppressor of reverberation and noise leaves",
+        Kind::Choice(&["input", "enhancer", "wpe"]),
+        "The first estimate of the speech's power: the input's, or what a late-reverberation suppressor or WPE leaves",
     );
 
     fn new(options: &Options, parameter: &Parameter) -> Self {
         match options.choice(parameter) {
             "enhancer" => Self::Enhancer { t60: options.number(&T60), drr: options.optional_number(&DRR) },
+            "wpe" => Self::Wpe,
             _ => Self::Input,
         }
     }
@@ -70,8 +72,14 @@ impl VarianceSource {
             Self::Input => Ok(None),
             Self::Enhancer { t60, drr } => {
                 let power = first_power(heard, stft);
-                let hop = hop_seconds(stft, heard.rate());
-                LateReverb { t60, drr, hop }.enhance(&power, Some(&track_noise(&power, hop))).map(Some)
+                LateReverb { t60, drr, hop: hop_seconds(stft, heard.rate()) }.enhance(&power, None).map(Some)
+            }
+            Self::Wpe => {
+                let own_stft = Stft::for_rate(heard.rate(), 32.0, 4, Window::Blackman);
+                let mut spectra = own_stft.analyse(heard);
+                Wpe::for_channels(spectra.channels()).limited_to(&spectra).apply(&mut spectra)?;
+                spectra.keep_channels(1);
+                Ok(Some(first_power(&own_stft.synthesise_like(&spectra, heard), stft)))
             }
         }
     }

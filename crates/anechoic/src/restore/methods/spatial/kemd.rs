@@ -8,11 +8,23 @@ use crate::restore::{Kind, Method, Options, Parameter, Value};
 use crate::signal::{Spectrogram, Stft, Window};
 use crate::{Audio, Error, Result};
 
-const TAPS: Parameter = Parameter::new("taps", Kind::Integer(1, 64), "Length of the room's filter, in frames").or("12");
+const TAPS: Parameter = Parameter::new(
+    "taps",
+    Kind::Integer(1, 64),
+    "Length of the room's filter, in frames: 16 for one microphone, 12 for more",
+);
 const ITERATIONS: Parameter = Parameter::new("iterations", Kind::Integer(1, 1000), "Rounds of EM").or("10");
-const NOISE_START: Parameter =
-    Parameter::new("noise-start", Kind::Number(1e-6, 100.0), "The noise's first estimate, over the input's power")
-        .or("2");
+const NOISE_START: Parameter = Parameter::new(
+    "noise-start",
+    Kind::Number(1e-6, 1000.0),
+    "The noise's first estimate, over the input's power: twice the number of microphones",
+);
+const BANDWIDTH: Parameter = Parameter::new(
+    "bandwidth",
+    Kind::Number(0.0, 192_000.0),
+    "Above this frequency, in Hz, the filter has a third of the taps",
+)
+.or("8000");
 const FILTER: Parameter = Parameter::new(
     "filter",
     Kind::Choice(&["aligned", "equal"]),
@@ -68,6 +80,7 @@ pub(super) const KEMD: Method = Method {
         FREE_GAIN,
         WINDOW,
         OVERLAP,
+        BANDWIDTH,
     ],
     reverb: Some(60.0),
     noise: Some(60.0),
@@ -112,9 +125,11 @@ impl Smoother {
             )));
         }
         let kemd = Kemd {
-            taps: options.integer(&TAPS),
+            taps: options.optional_number(&TAPS).map_or(if inputs == 1 { 16 } else { 12 }, |taps| taps as usize),
+            short_from: (options.number(&BANDWIDTH) * stft.size() as f64 / f64::from(rate)) as usize,
             iterations: options.integer(&ITERATIONS),
-            noise_start: options.number(&NOISE_START),
+            // Each microphone adds as much trust in the input, so more of them need more noise for the same first step.
+            noise_start: options.optional_number(&NOISE_START).unwrap_or(2.0 * inputs as f64),
             filter: if options.choice(&FILTER) == "equal" { Filter::Equal } else { Filter::Aligned },
             variance: Variance::Input,
             gain_cure: !options.flag(&FREE_GAIN),
