@@ -1,3 +1,5 @@
 //! Features of speech, frame by frame.
 
+pub mod lpc;
+pub mod mel;
 pub mod pitch;
