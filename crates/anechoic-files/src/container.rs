@@ -57,7 +57,6 @@ const CONTAINERS: &[&Container] = &[
     &audio(&["aiff", "aif", "aifc"], "AIFF", "aiff", Codec::PcmBig),
     &audio(&["caf"], "CAF", "caf", Codec::PcmLittle),
     &audio(&["au", "snd"], "AU", "au", Codec::PcmBig),
-    &audio(&["w64"], "Wave64", "w64", Codec::PcmLittle),
     &audio(&["wv"], "WavPack", "wv", Codec::WavPack),
     &audio(&["m4a", "m4b"], "M4A", "ipod", Codec::AlacOrAac),
     &audio(&["aac"], "AAC", "adts", Codec::Aac),
@@ -80,8 +79,9 @@ const CONTAINERS: &[&Container] = &[
 ];
 
 /// Extensions of formats that are read but not written.
-const READ_ONLY: &[&str] =
-    &["mp1", "mp2", "wma", "amr", "awb", "sph", "nist", "ape", "tta", "ac3", "eac3", "dts", "spx", "weba", "gsm"];
+const READ_ONLY: &[&str] = &[
+    "w64", "mp1", "mp2", "wma", "amr", "awb", "sph", "nist", "ape", "tta", "ac3", "eac3", "dts", "spx", "weba", "gsm",
+];
 
 fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()

@@ -52,7 +52,7 @@ fn update_bext(data: &mut [u8], start: u64) {
     }
 }
 
-fn shift_ixml(data: &mut Vec<u8>, start: u64) {
+pub(super) fn shift_ixml(data: &mut Vec<u8>, start: u64) {
     let halves = [
         ["<BWF_TIME_REFERENCE_LOW>", "<BWF_TIME_REFERENCE_HIGH>"],
         ["<TIMESTAMP_SAMPLES_SINCE_MIDNIGHT_LO>", "<TIMESTAMP_SAMPLES_SINCE_MIDNIGHT_HI>"],

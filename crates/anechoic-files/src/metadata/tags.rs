@@ -4,12 +4,12 @@
 //! format loses nothing that comments cannot say.
 
 use std::fs::File;
-use std::io::{BufReader, Cursor, Read, Seek};
+use std::io::{BufRead, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
 use anechoic::Result;
 use lofty::config::{ParseOptions, WriteOptions};
-use lofty::file::TaggedFileExt;
+use lofty::file::{FileType, TaggedFileExt};
 use lofty::id3::v2::{Frame, Id3v2Tag, Id3v2Version};
 use lofty::iff::wav::RiffInfoList;
 use lofty::mp4::{Atom, AtomData, AtomIdent, Ilst};
@@ -18,7 +18,7 @@ use lofty::picture::{Picture, PictureInformation};
 use lofty::tag::{SplitTag, Tag, TagExt, TagType};
 use waveadapter::Chunk;
 
-use super::chunks::{TIME_REFERENCE, is_id3};
+use super::chunks::{TIME_REFERENCE, is_id3, shift_ixml};
 use crate::error::{bad, guarded};
 use crate::excerpt::Span;
 use crate::ffmpeg::{Probe, ProbedChapter};
@@ -72,7 +72,10 @@ fn dump(tag: &impl TagExt, options: WriteOptions) -> Result<Vec<u8>> {
 impl Tags {
     /// `None` if the format is unknown or its tags are damaged.
     pub fn of_file(path: &Path) -> Option<Self> {
-        Self::read(BufReader::new(File::open(path).ok()?))
+        let mut file = BufReader::new(File::open(path).ok()?);
+        // Left to guess, the tag reader takes any file for MP3 that has a sync word near its start.
+        let head = file.fill_buf().ok()?;
+        (head.starts_with(b"ID3") || FileType::from_buffer(head).is_some()).then(|| Self::read(file))?
     }
 
     /// Reads the tags among WAV chunks, which may come from a file that the tag reader would refuse, such as RF64.
@@ -188,6 +191,11 @@ impl Tags {
         if let Some(time) = &time {
             self.comments.retain(|(key, _)| !key.eq_ignore_ascii_case(TIME_REFERENCE));
             self.comments.push((TIME_REFERENCE.into(), time.clone()));
+        }
+        if let Some((span, (_, text))) = excerpt.zip(self.comments.iter_mut().find(|(key, _)| key == "IXML")) {
+            let mut bytes = text.clone().into_bytes();
+            shift_ixml(&mut bytes, span.start);
+            *text = String::from_utf8_lossy(&bytes).into();
         }
         if let Some(id3) = &mut self.id3 {
             id3.retain(|frame| match frame {

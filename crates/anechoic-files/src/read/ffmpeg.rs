@@ -55,7 +55,7 @@ pub(super) fn open(path: &Path, head: &[u8]) -> Result<Opened> {
         info.set_speakers(mask, !["flac", "alac", "vorbis", "opus"].contains(&stream.codec_name.as_str()));
     }
     info.frames = probe.format.duration.parse().ok().map(|seconds| format.frames_in(seconds) as u64);
-    info.extension = ["wav", "aiff", "caf", "au", "w64"].into_iter().find(|&name| name == probe.format.format_name);
+    info.extension = ["wav", "aiff", "caf", "au"].into_iter().find(|&name| name == probe.format.format_name);
     info.extension = info.extension.or((stream.codec_name == "alac").then_some("m4a"));
     info.probe = Some(probe);
     // ffmpeg 5 takes the samples of a big-endian WAV for little-endian.

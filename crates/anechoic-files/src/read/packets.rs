@@ -59,7 +59,10 @@ pub(super) fn open(path: &Path) -> Result<Option<Opened>> {
     let Ok(first) = decoder(&parameters) else { return Ok(None) };
     let (codec, container) = (first.codec_info().short_name, demuxer.format_info().short_name);
     let shape = first.last_decoded().spec().clone();
-    let format = Format::new(shape.rate(), shape.channels().count());
+    // An MP3 decoder learns its shape only from the first packet.
+    let stated = parameters.sample_rate.zip(parameters.channels.as_ref().map(Channels::count));
+    let (rate, channels) = stated.filter(|_| shape.rate() == 0).unwrap_or((shape.rate(), shape.channels().count()));
+    let format = Format::new(rate, channels);
     format.check()?;
     // Below 24 kHz, AAC may be the lower half of HE-AAC, with no word of that in the header.
     if parameters.codec == CODEC_ID_AAC && format.rate <= 24_000 && crate::ffmpeg::is_installed() {
@@ -154,6 +157,10 @@ impl Stream {
                     (self.ended, self.broken) = (true, true);
                 }
                 Err(Error::IoError(cause)) => return Err(cause.into()),
+                // This is how the MP4 reader meets the end of a truncated file.
+                Err(Error::DecodeError(_)) if self.demuxer.format_info().short_name == "isomp4" => {
+                    (self.ended, self.broken) = (true, true);
+                }
                 Err(cause) => return Err(bad(format!("the file is damaged ({cause})"))),
             }
         }
