@@ -69,7 +69,7 @@ impl LateReverb {
     /// The power that is left of `power` after the [`gains`](Self::gains), with their usual floor.
     pub fn enhance(&self, power: &Grid, noise: Option<&Grid>) -> Result<Grid> {
         let mut enhanced = self.gains(power, noise, Self::GAIN_FLOOR)?;
-        enhanced.values_mut().iter_mut().zip(power.values()).for_each(|(gain, power)| *gain *= *gain * power);
+        enhanced.values_mut().iter_mut().zip(power.values()).for_each(|(gain, power)| *gain = gain.powi(2) * power);
         Ok(enhanced)
     }
 
