@@ -6,18 +6,18 @@ from torch.nn import functional
 
 from .spectra import WINDOW, power
 
-_HOP = WINDOW // 4
 _BINS_AT_ONCE = 8
 """Keeps the matrix of past frames in the processor's cache."""
 
 
-def _analyse(samples: Tensor) -> Tensor:
-    window = torch.hann_window(WINDOW, device=samples.device)
-    return torch.stft(samples, WINDOW, _HOP, window=window, pad_mode="constant", return_complex=True)
+def _analyse(samples: Tensor, size: int = WINDOW) -> Tensor:
+    window = torch.hann_window(size, device=samples.device)
+    return torch.stft(samples, size, size // 4, window=window, pad_mode="constant", return_complex=True)
 
 
 def _synthesise(cells: Tensor, length: int) -> Tensor:
-    return torch.istft(cells, WINDOW, _HOP, window=torch.hann_window(WINDOW, device=cells.device), length=length)
+    size = 2 * (cells.shape[-2] - 1)
+    return torch.istft(cells, size, size // 4, window=torch.hann_window(size, device=cells.device), length=length)
 
 
 def _loaded(matrix: Tensor, share: float) -> Tensor:
@@ -56,17 +56,22 @@ def _predict(cells: Tensor, weight: Tensor, taps: int, delay: int) -> Tensor:
     return torch.complex(late[:, :microphones], late[:, microphones:])
 
 
-def wpe(heard: Tensor, estimate: Tensor, taps: int, floor: float, delay: int = 2) -> Tensor:
-    """One iteration of weighted prediction error (Nakatani et al., 2010) on (microphones, n) samples.
+def wpe(heard: Tensor, estimate: Tensor, taps: int, floor: float) -> Tensor:
+    """One iteration of weighted prediction error (Nakatani et al., 2010) on (microphones, n) samples, as `auto` runs it.
 
-    The speech variance is the (n,) estimate's power plus `floor` times the microphones'.
+    The speech variance is the (n,) estimate's power plus `floor` times the microphones'. A lone microphone gets frames
+    twice as long, the shortest delay, and the estimate as a second microphone to predict from.
     """
-    cells = _analyse(heard).transpose(0, 1).contiguous()
-    variance = power(_analyse(estimate)) + floor * power(cells).mean(1)
+    microphones = len(heard)
+    size, delay = (2 * WINDOW, 1) if microphones == 1 else (WINDOW, 2)
+    cells, speech = _analyse(heard, size).transpose(0, 1).contiguous(), _analyse(estimate, size)
+    variance = power(speech) + floor * power(cells).mean(1)
     weight = 1 / (variance + 1e-7 * variance.mean(1, keepdim=True) + 1e-12)
-    groups = zip(cells.split(_BINS_AT_ONCE), weight.split(_BINS_AT_ONCE))
+    if microphones == 1:
+        cells = torch.cat([cells, speech[:, None]], 1)
+    groups = zip(cells.split(_BINS_AT_ONCE * size // WINDOW), weight.split(_BINS_AT_ONCE * size // WINDOW), strict=True)
     late = torch.cat([_predict(group, weights, taps, delay) for group, weights in groups])
-    return _synthesise((cells - late).transpose(0, 1), heard.shape[-1])
+    return _synthesise((cells - late)[:, :microphones].transpose(0, 1), heard.shape[-1])
 
 
 def mvdr(heard: Tensor, estimate: Tensor) -> Tensor:

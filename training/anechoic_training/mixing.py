@@ -206,16 +206,17 @@ class Mixer:
 
     @torch.no_grad()
     def second_pass(self, network: Network) -> Example:
-        """A long clip put through the network and WPE; with two microphones, often through MVDR too."""
+        """A long clip put through the network and WPE, once or twice; with two microphones, often through MVDR too."""
         pair = self.sounds.chance(0.3)
         scene = self._scene(LONG_CLIP + LEAD, self.sounds.chance(0.93), self.sounds.chance(0.85 if pair else 0.58))
         example, others = self._example(scene, [self._second_microphone(scene)] if pair else [])
-        heard = example.heard[None]
-        estimate = network.enhance(heard, heard)[0]
-        with torch.autocast(heard.device.type, enabled=False):
-            taps = int(self.rng.integers(14, 23) if pair else self.rng.integers(24, 45))
-            outputs = linear.wpe(torch.cat([heard, others]), estimate, taps, log_uniform(self.rng, 0.0005, 0.01))
-            filtered = linear.mvdr(outputs, estimate) if pair and self.sounds.chance(0.7) else outputs[0]
+        heard, filtered = example.heard[None], example.heard
+        for _ in range(2 if not pair and self.sounds.chance(0.3) else 1):
+            estimate = network.enhance(heard, filtered[None])[0]
+            with torch.autocast(heard.device.type, enabled=False):
+                taps, floor = int(self.rng.integers(14, 23)), log_uniform(self.rng, 0.015, 0.05)
+                outputs = linear.wpe(torch.cat([heard, others]), estimate, taps, floor)
+                filtered = linear.mvdr(outputs, estimate) if pair and self.sounds.chance(0.7) else outputs[0]
         return replace(example, filtered=filtered.nan_to_num(0, 0, 0))
 
 
