@@ -71,9 +71,12 @@ pub(crate) fn has_chapters(file: &File) -> bool {
 
 /// The seconds of the decoded track that are meant to be heard, without the encoder's delay and padding.
 ///
-/// `None` unless the file is one sound track, in one piece, with at most one edit.
+/// `None` unless the file is one sound track, complete and unfragmented, with at most one edit.
 pub(crate) fn audible_span(file: &File) -> Option<Range<f64>> {
-    let movie = movie(file)?.body;
+    let (movie, size) = (movie(file)?.body, file.metadata().ok()?.len());
+    if children(file, 0..size).any(|atom| &atom.kind == b"mdat" && atom.body.end > size) {
+        return None;
+    }
     let handler = |track: &Atom| read_at(file, find(file, &track.body, &[b"mdia", b"hdlr"])?.body.start + 8);
     let mut tracks =
         children(file, movie.clone()).filter(|atom| matches!(handler(atom), Some(kind) if kind != *b"text"));

@@ -10,7 +10,7 @@ use std::path::Path;
 use anechoic::Result;
 use lofty::config::{ParseOptions, WriteOptions};
 use lofty::file::{FileType, TaggedFileExt};
-use lofty::id3::v2::{Frame, Id3v2Tag, Id3v2Version};
+use lofty::id3::v2::{CommentFrame, Frame, Id3v2Tag, Id3v2Version, UnsynchronizedTextFrame};
 use lofty::iff::wav::RiffInfoList;
 use lofty::mp4::{Atom, AtomData, AtomIdent, Ilst};
 use lofty::ogg::tag::VorbisComments;
@@ -256,7 +256,22 @@ impl Tags {
         });
         let mut options = WriteOptions::new();
         options.use_id3v23(id3.original_version() == Id3v2Version::V3);
-        dump(&id3, options)
+        // Programs write frames that break the rules, such as comments in no language. One must not cost the rest.
+        let mut sound = Id3v2Tag::new();
+        for mut frame in id3 {
+            if let Frame::Comment(CommentFrame { language, .. })
+            | Frame::UnsynchronizedText(UnsynchronizedTextFrame { language, .. }) = &mut frame
+                && !language.iter().all(u8::is_ascii_alphabetic)
+            {
+                *language = *b"XXX";
+            }
+            let mut alone = Id3v2Tag::new();
+            alone.insert(frame.clone());
+            if dump(&alone, options).is_ok() {
+                sound.insert(frame);
+            }
+        }
+        dump(&sound, options)
     }
 
     /// An MP4 `ilst` box, or nothing: the input's own, or else one made of `comments`.

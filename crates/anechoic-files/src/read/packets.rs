@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use anechoic::{Format, Result};
 use rayon::prelude::*;
 use symphonia::core::audio::Channels;
-use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_ALAC, CODEC_ID_FLAC, CODEC_ID_VORBIS};
+use symphonia::core::codecs::audio::well_known::{
+    CODEC_ID_AAC, CODEC_ID_ALAC, CODEC_ID_FLAC, CODEC_ID_MP3, CODEC_ID_VORBIS,
+};
 use symphonia::core::codecs::audio::{AudioCodecParameters, AudioDecoder, AudioDecoderOptions};
 use symphonia::core::errors::Error;
 use symphonia::core::formats::FormatReader;
@@ -27,6 +29,8 @@ const SAMPLES_A_READ: u64 = 1 << 17;
 const LEAD_IN: u64 = 1 << 15;
 /// No packet is longer, in frames, and no more frames than this are made up for lost ones.
 const LONGEST_GAP: u64 = 1 << 19;
+/// Up to so many packets in a row of another shape are damage; more are a change of format.
+const MOST_MISFITS: usize = 4;
 
 /// Opens the container, if it holds one track of audio and nothing else that plays.
 fn demux(path: &Path) -> Result<Option<(Box<dyn FormatReader>, AudioCodecParameters)>> {
@@ -66,6 +70,10 @@ pub(super) fn open(path: &Path) -> Result<Option<Opened>> {
     format.check()?;
     // Below 24 kHz, AAC may be the lower half of HE-AAC, with no word of that in the header.
     if parameters.codec == CODEC_ID_AAC && format.rate <= 24_000 && crate::ffmpeg::is_installed() {
+        return Ok(None);
+    }
+    // Symphonia mixes up the channels of surround Vorbis.
+    if parameters.codec == CODEC_ID_VORBIS && format.channels > 2 {
         return Ok(None);
     }
     let mut info = Info::new(format, codec, encoding(codec, &parameters));
@@ -143,7 +151,12 @@ impl Stream {
         while !self.ended && !self.chained {
             match self.demuxer.next_packet() {
                 Ok(Some(packet)) if Some(packet.track_id) == self.demuxer.tracks().first().map(|track| track.id) => {
-                    let frames = if self.parameters.codec == CODEC_ID_AAC { 1024 } else { packet.block_dur().get() };
+                    let frames = match self.parameters.codec {
+                        CODEC_ID_AAC => 1024,
+                        CODEC_ID_MP3 if self.format.rate < 32_000 => 576,
+                        CODEC_ID_MP3 => 1152,
+                        _ => packet.dur.get(),
+                    };
                     let start = packet.pts.get();
                     let expected = self.expected.replace(start.saturating_add_unsigned(frames));
                     let expected = expected.filter(|_| self.parameters.codec == CODEC_ID_FLAC).unwrap_or(start);
@@ -157,10 +170,6 @@ impl Stream {
                     (self.ended, self.broken) = (true, true);
                 }
                 Err(Error::IoError(cause)) => return Err(cause.into()),
-                // This is how the MP4 reader meets the end of a truncated file.
-                Err(Error::DecodeError(_)) if self.demuxer.format_info().short_name == "isomp4" => {
-                    (self.ended, self.broken) = (true, true);
-                }
                 Err(cause) => return Err(bad(format!("the file is damaged ({cause})"))),
             }
         }
@@ -185,11 +194,13 @@ struct Worker {
     samples: Vec<f64>,
     decoded_any: bool,
     concealed: bool,
+    /// Packets in a row whose rate or channels were not those of the file.
+    misfits: usize,
 }
 
 impl Worker {
     fn new(decoder: Box<dyn AudioDecoder>) -> Self {
-        Self { decoder, samples: Vec::new(), decoded_any: false, concealed: false }
+        Self { decoder, samples: Vec::new(), decoded_any: false, concealed: false, misfits: 0 }
     }
 
     /// Decodes `pieces`. What is lost or damaged becomes silence, so that the rest stays in its place.
@@ -197,15 +208,21 @@ impl Worker {
         for piece in pieces {
             let start = self.samples.len() + piece.lost as usize * format.channels;
             self.concealed |= piece.lost > 0;
-            let Ok(audio) = self.decoder.decode(&piece.packet) else {
+            let decoded = self.decoder.decode(&piece.packet);
+            let has_changed = match &decoded {
+                Ok(audio) => (audio.spec().rate(), audio.spec().channels().count()) != (format.rate, format.channels),
+                Err(cause) => matches!(cause, Error::DecodeError(text) if text.contains("signal spec")),
+            };
+            self.misfits = if has_changed { self.misfits + 1 } else { 0 };
+            if self.misfits > MOST_MISFITS {
+                return Err(bad("the rate or the number of channels changes in the middle of the file"));
+            }
+            let Some(audio) = decoded.ok().filter(|_| !has_changed) else {
                 // A stream that was cut or sought into starts with packets that lean on missing ones.
                 self.concealed |= self.decoded_any;
                 self.samples.resize(start + piece.frames as usize * format.channels, 0.0);
                 continue;
             };
-            if (audio.spec().rate(), audio.spec().channels().count()) != (format.rate, format.channels) {
-                return Err(bad("the rate or the number of channels changes in the middle of the file"));
-            }
             self.decoded_any = true;
             self.samples.resize(start + audio.frames() * format.channels, 0.0);
             audio.copy_to_slice_interleaved(&mut self.samples[start..]);

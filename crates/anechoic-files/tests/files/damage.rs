@@ -33,9 +33,13 @@ fn a_truncated_file_is_restored_as_far_as_it_goes() {
         let outcome = copy(&job(&cut, &folder.at(format!("{extension}.wav"))));
         assert!(mentions(&outcome, "truncated"), "{extension}: {:?}", outcome.report.notes);
         assert!((80_000..120_000).contains(&outcome.frames), "{extension}: {}", outcome.frames);
-        assert!(
-            largest_difference(&samples(&outcome.output), &samples(&folder.at(format!("full.{extension}")))) < 1e-6
-        );
+        // ffmpeg reads a truncated M4A, and AAC decoders differ in the noise that they fill in.
+        let full = if *extension == "m4a" {
+            folder.decode("-i full.m4a")
+        } else {
+            samples(&folder.at(format!("full.{extension}")))
+        };
+        assert!(largest_difference(&samples(&outcome.output), &full) < 1e-6);
     });
 }
 

@@ -35,7 +35,9 @@ fn the_picture_is_copied_and_the_sound_stays_in_sync() {
         let pictures = |name: &str| folder.ffmpeg(&format!("-i {name} -map 0:v -c copy -f md5 -"));
         assert_eq!(pictures(name), pictures(&restored));
         let (before, after) = (click_time(&folder, name), click_time(&folder, &restored));
-        assert!((before - after).abs() < 0.002, "{name}: {before} became {after}");
+        // Before version 6, ffmpeg misplaces Opus in WebM by the 6.5 ms of its encoder's delay.
+        let tolerance = if audio == "libopus" { 0.008 } else { 0.002 };
+        assert!((before - after).abs() < tolerance, "{name}: {before} became {after}");
     });
     assert!(folder.ffprobe("-show_streams a.restored.mov").contains("01:02:03:04"));
     copy(&Job { start: Some(0.5), duration: Some(0.3), ..job(&folder.at("a.mov"), &folder.at("part.mov")) });
