@@ -90,6 +90,15 @@ impl<S: Simd> Hermitian<S> {
         self
     }
 
+    /// The stored triangle, for work on every entry alike.
+    pub fn entries(&self) -> &[ComplexPack<S, f64>] {
+        &self.lower
+    }
+
+    pub fn entries_mut(&mut self) -> &mut [ComplexPack<S, f64>] {
+        &mut self.lower
+    }
+
     /// Factorises a positive semi-definite matrix as `L D L^H`.
     ///
     /// An unknown that depends on the earlier ones is left out and solves to zero, so a singular matrix (identical or

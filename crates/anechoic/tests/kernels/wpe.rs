@@ -118,3 +118,26 @@ fn more_microphones_remove_more_of_the_room() {
     let (input, one, four) = (si_sdr(&dry, &heard[0]), result(1), result(4));
     assert!(one > input + 0.5 && four > one + 1.0, "{input} {one} {four}");
 }
+
+#[test]
+fn tracking_follows_a_move_and_costs_little_when_there_is_none() {
+    let dry = voice(1, 8000, 24.0);
+    let stft = Stft::for_rate(8000, 32.0, 4, Window::Hann);
+    let mut variance = stft.analyse(&Audio::mono(8000, dry.clone())).power();
+    variance.values_mut().iter_mut().for_each(|power| *power += 1e-3);
+    let advantage = |second_place: u64| {
+        let heard = |m: u64| {
+            [&in_room(&dry, m, 8000, 0.3)[..96_000], &in_room(&dry, m + second_place, 8000, 0.3)[96_000..]].concat()
+        };
+        let audio = Audio::new(8000, vec![heard(0), heard(1)]).unwrap();
+        let (mut steady, mut tracking) = (stft.analyse(&audio), stft.analyse(&audio));
+        let wpe = Wpe { iterations: 1, delay: 2, ..Wpe::for_channels(2) };
+        wpe.apply_weighted(&mut steady, &variance).unwrap();
+        wpe.apply_tracking(&mut tracking, &variance, 300).unwrap();
+        let [steady, tracking] =
+            [steady, tracking].map(|spectra| si_sdr(&dry, &stft.synthesise_like(&spectra, &audio).channels()[0]));
+        tracking - steady
+    };
+    let (moved, still) = (advantage(7), advantage(0));
+    assert!(moved > 1.0 && still > -0.3, "{moved} {still}");
+}

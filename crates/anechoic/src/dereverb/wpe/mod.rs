@@ -6,10 +6,11 @@
 
 mod correlation;
 mod predictor;
+mod tracking;
 
 use rayon::prelude::*;
 
-use crate::signal::simd::{ComplexPack, Pack, Real, Simd, WithSimd, dispatch};
+use crate::signal::simd::{Pack, Real, Simd, WithSimd, dispatch, summed_power};
 use crate::signal::{Band, Grid, Spectrogram};
 use crate::{Error, Result};
 use correlation::Observation;
@@ -18,6 +19,8 @@ use correlation::Observation;
 const POWER_FLOOR: f64 = 1e-10;
 /// With fewer frames for each coefficient, the filter predicts the speech itself and cancels it.
 const FRAMES_AN_UNKNOWN: usize = 4;
+/// With fewer segments, a neighbourhood is hardly less than the whole.
+const FEWEST_SEGMENTS: usize = 4;
 
 /// The settings of WPE.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,23 +53,31 @@ impl Wpe {
 
     /// Dereverberates every channel in place.
     pub fn apply(&self, spectra: &mut Spectrogram) -> Result<()> {
-        self.run(spectra, None)
+        self.run(spectra, None, 1)
     }
 
     /// As [`apply`](Self::apply), but the first iteration takes the speech's power from `variance`.
     pub fn apply_weighted(&self, spectra: &mut Spectrogram, variance: &Grid) -> Result<()> {
         spectra.check_fits(variance, "variance")?;
-        self.run(spectra, Some(variance))
+        self.run(spectra, Some(variance), 1)
     }
 
-    fn run(&self, spectra: &mut Spectrogram, variance: Option<&Grid>) -> Result<()> {
+    /// As [`apply_weighted`](Self::apply_weighted), for a talker who may move. Each segment of about `segment` frames
+    /// gets a filter of its own where that predicts better than the one filter of all the frames.
+    pub fn apply_tracking(&self, spectra: &mut Spectrogram, variance: &Grid, segment: usize) -> Result<()> {
+        spectra.check_fits(variance, "variance")?;
+        let enough = self.taps.saturating_mul(spectra.channels() * FRAMES_AN_UNKNOWN).max(1);
+        self.run(spectra, Some(variance), spectra.frames() / segment.max(enough))
+    }
+
+    fn run(&self, spectra: &mut Spectrogram, variance: Option<&Grid>, segments: usize) -> Result<()> {
         if self.delay == 0 {
             return Err(Error::Usage("WPE needs a delay of at least 1 frame, or it predicts the speech itself".into()));
         }
         let settings = Self { taps: self.taps.min(spectra.frames().saturating_sub(self.delay)), ..*self };
         if settings.taps > 0 && settings.iterations > 0 {
             let bands = spectra.bands(f32::LANES).into_par_iter().with_max_len(1);
-            bands.for_each(|band| dispatch(Task { settings, band, variance }));
+            bands.for_each(|band| dispatch(Task { settings, band, variance, segments }));
         }
         Ok(())
     }
@@ -76,50 +87,69 @@ struct Task<'a> {
     settings: Wpe,
     band: Band<'a>,
     variance: Option<&'a Grid>,
+    segments: usize,
 }
 
 impl WithSimd for Task<'_> {
     type Output = ();
 
+    /// Works in `f32` for as long as that is exact enough, and in `f64` from there.
     #[inline(always)]
-    fn with_simd<S: Simd>(mut self, simd: S) {
-        if dereverberate::<S, f32>(simd, self.settings, &mut self.band, self.variance).is_none() {
-            for mut half in self.band.split(f64::LANES) {
-                dereverberate::<S, f64>(simd, self.settings, &mut half, self.variance);
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { settings, mut band, variance, segments } = self;
+        let power = variance.map(
+            #[inline(always)]
+            |variance| variance.load(simd, band.bins.clone()),
+        );
+        let Err((iterations, power)) = dereverberate::<S, f32>(simd, settings, segments, &mut band, power) else {
+            return;
+        };
+        for (index, mut half) in band.split(f64::LANES).into_iter().enumerate() {
+            let mut wide = vec![Pack::zero(simd); power.len()];
+            for (wide, narrow) in wide.iter_mut().zip(&power) {
+                for (wide, &narrow) in wide.lanes_mut().iter_mut().zip(&narrow.lanes()[index * f64::LANES..]) {
+                    *wide = narrow.into();
+                }
             }
+            let finished =
+                dereverberate::<S, f64>(simd, Wpe { iterations, ..settings }, segments, &mut half, Some(wide));
+            debug_assert!(finished.is_ok());
         }
     }
 }
 
-/// Returns `None`, with the band unchanged, if `T` is too coarse for the band's equations.
+/// One pack a frame.
+type Power<S, T> = Vec<Pack<S, T>>;
+
+/// If `T` is too coarse, leaves the band unchanged and returns the iterations left and the power to start them from.
 #[inline(always)]
-fn dereverberate<S: Simd, T: Real>(simd: S, settings: Wpe, band: &mut Band, variance: Option<&Grid>) -> Option<()> {
+fn dereverberate<S: Simd, T: Real>(
+    simd: S,
+    settings: Wpe,
+    segments: usize,
+    band: &mut Band,
+    mut given_power: Option<Power<S, T>>,
+) -> Result<(), (usize, Power<S, T>)> {
     let heard = Observation::<S, T>::load(simd, band, settings.taps, settings.delay);
     let mut dry: Vec<_> = (0..band.channels).map(|channel| heard.delayed(channel, 0).to_vec()).collect();
-    for iteration in 0..settings.iterations {
-        let power = match variance {
-            Some(variance) if iteration == 0 => variance.load(simd, band.bins.clone()),
-            _ => summed_power(simd, &dry),
+    for left in (1..=settings.iterations).rev() {
+        let power = match given_power.take() {
+            Some(power) => power,
+            None => summed_power(simd, &dry),
         };
-        let weights = inverse_power(simd, power, settings.psd_context);
-        let predictor = heard.correlate(&weights, 0..band.frames).solve::<T>()?;
-        predictor.subtract(&heard, 0..band.frames, &mut dry);
+        let weights = inverse_power(simd, power.clone(), settings.psd_context);
+        let solved = if segments < FEWEST_SEGMENTS {
+            let predictor = heard.correlate(&weights, 0..band.frames).solve::<T>();
+            predictor.map(|predictor| predictor.subtract(&heard, 0..band.frames, &mut dry))
+        } else {
+            tracking::follow(&heard, &weights, segments, &mut dry)
+        };
+        solved.ok_or((left, power))?;
     }
     for (channel, dry) in dry.iter().enumerate() {
         band.store(channel, dry);
     }
-    Some(())
-}
-
-#[inline(always)]
-fn summed_power<S: Simd, T: Real>(simd: S, channels: &[Vec<ComplexPack<S, T>>]) -> Vec<Pack<S, T>> {
-    let mut power = vec![Pack::zero(simd); channels[0].len()];
-    for channel in channels {
-        for (sum, cell) in power.iter_mut().zip(channel) {
-            *sum += cell.norm_sqr();
-        }
-    }
-    power
+    Ok(())
 }
 
 /// The weight of each frame: the peak power over the frame's own, after averaging over `context` frames each way.

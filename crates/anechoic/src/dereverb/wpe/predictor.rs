@@ -6,10 +6,10 @@ use std::ops::Range;
 
 use super::correlation::Observation;
 use crate::signal::hermitian::Hermitian;
-use crate::signal::simd::{ComplexPack, Real, Simd, vectorise};
+use crate::signal::simd::{ComplexPack, Pack, Real, Simd, vectorise};
 
 /// With a pivot below this share of its diagonal entry, sums taken in `f32` no longer give the `f64` result.
-const WEAKEST_F32_PIVOT: f64 = 1e-4;
+const WEAKEST_F32_PIVOT: f64 = 3e-5;
 
 /// The equations of 16 bins, in two halves of 8. Sums in `f64` fill only the first half.
 #[derive(Clone)]
@@ -53,6 +53,36 @@ impl<S: Simd> Equations<S> {
         for half in 0..T::LANES / f64::LANES {
             add_half(&mut self.targets[half][microphone * self.unknowns + unknown], sum, half);
         }
+    }
+
+    /// `self + weight other`
+    pub fn plus(self, other: &Self, weight: f64) -> Self {
+        self.combined(1.0, other, weight)
+    }
+
+    pub fn scaled(self, weight: f64) -> Self {
+        let copy = self.clone();
+        self.combined(weight, &copy, 0.0)
+    }
+
+    fn combined(mut self, own_weight: f64, other: &Self, weight: f64) -> Self {
+        let simd = self.simd;
+        let covariances =
+            self.covariance.iter_mut().zip(&other.covariance).map(|(a, b)| (a.entries_mut(), b.entries()));
+        let targets = self.targets.iter_mut().zip(&other.targets).map(|(a, b)| (&mut a[..], &b[..]));
+        for (own, other) in covariances.chain(targets) {
+            vectorise(
+                simd,
+                #[inline(always)]
+                || {
+                    let (own_weight, weight) = (Pack::splat(simd, own_weight), Pack::splat(simd, weight));
+                    for (own, other) in own.iter_mut().zip(other) {
+                        *own = own.scale(own_weight) + other.scale(weight);
+                    }
+                },
+            );
+        }
+        self
     }
 
     /// Returns `None` if the sums were taken in `f32` and the equations are too nearly singular for that.
