@@ -1,4 +1,4 @@
-//! Measuring recordings: scores, with or without a clean reference.
+//! Measuring recordings: scores, with or without a clean reference, and blind analysis.
 //!
 //! ```
 //! use anechoic::measure::{Measure, Mono, Scoring};
@@ -11,16 +11,18 @@
 //! ```
 
 mod align;
+mod analysis;
 mod mono;
 mod score;
 mod spectrum;
 
 pub use align::delay;
+pub use analysis::{Acoustics, Analysis, loudness};
 pub use mono::{Mono, Pick};
 pub use score::{Measure, Scores, Scoring};
 
 /// The sum of the products of `a` and `b`, over the shorter length.
-pub(crate) fn dot(a: &[f32], b: &[f32]) -> f64 {
+pub fn dot(a: &[f32], b: &[f32]) -> f64 {
     crate::signal::simd::autovectorise(
         #[inline(always)]
         || {

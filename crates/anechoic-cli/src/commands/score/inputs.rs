@@ -77,11 +77,16 @@ pub struct Recording {
 impl Recording {
     /// Reads the channel that `pick` chooses, given their number.
     pub fn read(path: &Path, pick: impl FnOnce(usize) -> Pick) -> anyhow::Result<Self> {
-        let mut input = anechoic_files::open(path)?;
+        let input = anechoic_files::open(path)?;
         let pick = pick(input.format().channels);
-        let mono = Mono::read(&mut input, pick).map_err(|cause| anechoic_files::Error::new(path, cause))?;
+        Self::of(input, pick)
+    }
+
+    /// Reads an `input` that is open already.
+    pub fn of(mut input: anechoic_files::Input, pick: Pick) -> anyhow::Result<Self> {
+        let mono = Mono::read(&mut input, pick).map_err(|cause| anechoic_files::Error::new(input.name(), cause))?;
         let notes = input.damage().map(String::from).into_iter().chain(mono.notes()).collect();
-        Ok(Self { path: path.into(), mono, notes })
+        Ok(Self { path: input.name().into(), mono, notes })
     }
 }
 
