@@ -2,4 +2,5 @@
 
 pub mod kemd;
 pub mod late;
+pub mod nmf;
 pub mod wpe;
