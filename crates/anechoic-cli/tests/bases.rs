@@ -40,7 +40,7 @@ fn bases_are_learned_and_then_used() {
 #[test]
 fn the_factors_can_be_written() {
     let folder = with_speech();
-    run(&folder, &format!("{TRAIN} --overlap 4 --filter 160 --factors factors.json"), 0);
+    run(&folder, &format!("{TRAIN} --overlap 4 --filter-length 160 --factors factors.json"), 0);
     let factors: serde_json::Value =
         serde_json::from_slice(&fs::read(folder.path().join("factors.json")).unwrap()).unwrap();
     let lengths = ["/bases", "/bases/0/0", "/activations/0", "/filter", "/costs"];

@@ -34,7 +34,7 @@ fn a_filter_of_one_tap_removes_nothing() {
     for rate in [RATE, 44_100] {
         let heard = voice(1, rate, 0.5);
         for name in NAMES {
-            let restored = restore_mono(rate, &heard, &method(name).with("filter", 1).unwrap());
+            let restored = restore_mono(rate, &heard, &method(name).with("filter-length", 1).unwrap());
             assert!(agreement(&heard, &restored) > 80.0, "{name} at {rate}");
         }
     }

@@ -45,7 +45,7 @@ pub struct Bases {
     power: f64,
     /// The speech comes from one reverberant room: also fit a room filter of this length, in ms
     #[arg(long, value_name = "N")]
-    filter: Option<f64>,
+    filter_length: Option<f64>,
     /// Also write the bases, activations, filter and costs as JSON
     #[arg(long, value_name = "FILE")]
     factors: Option<PathBuf>,
@@ -65,7 +65,7 @@ impl Bases {
             analysis: Analysis { window: self.window, overlap: self.overlap, power: self.power },
             shape: Shape { rank: self.rank, length: self.base_length, stack: self.stack },
             iterations: self.iterations,
-            filter: self.filter,
+            filter: self.filter_length,
             minutes: self.minutes,
             history: self.factors.is_some(),
         };

@@ -18,8 +18,8 @@ const BASES: Parameter =
     Parameter::new("bases", Kind::Model, "Fixed bases from `train bases`, with their rank and STFT");
 const INIT: Parameter =
     Parameter::new("init", Kind::Choice(&["frames", "random"]), "What the bases start from").or("frames");
-const FILTER: Parameter =
-    Parameter::new("filter", Kind::Number(1.0, 2000.0), "Length of the room filter, in ms").or("400");
+const FILTER_LENGTH: Parameter =
+    Parameter::new("filter-length", Kind::Number(1.0, 2000.0), "Length of the room filter, in ms").or("400");
 const FILTERS: Parameter =
     Parameter::new("filters", Kind::Choice(&["separate", "shared"]), "A filter for each activation, or one for all")
         .or("separate");
@@ -36,7 +36,7 @@ const GAIN_POWER: Parameter =
     Parameter::new("gain-power", Kind::Number(0.1, 4.0), "Exponent of the gain; more removes more").or("1.3");
 const CARRY: Parameter =
     Parameter::new("carry", Kind::Number(0.0, 0.9), "Share of the filter and bases that a block hands to the next")
-        .or("0.2");
+        .or("0.5");
 const POWER: Parameter =
     Parameter::new("power", Kind::Number(0.5, 2.0), "Model magnitudes (1), powers (2) or between").or("1");
 const WINDOW: Parameter = super::WINDOW.or("64");
@@ -45,7 +45,7 @@ const OVERLAP: Parameter = Parameter::new("overlap", Kind::Integer(2, 8), "STFT 
 /// A method's `own` options, and then those that all five have.
 macro_rules! with_common {
     ($($own:expr),*) => {
-        &[$($own,)* FILTER, SPARSITY, SYNTHESIS, GAIN_POWER, CARRY, POWER, WINDOW, OVERLAP]
+        &[$($own,)* FILTER_LENGTH, SPARSITY, SYNTHESIS, GAIN_POWER, CARRY, POWER, WINDOW, OVERLAP]
     };
 }
 

@@ -1,7 +1,7 @@
 //! The user's options, as a model and its front and back end.
 
 use super::{
-    BASE_LENGTH, BASES, CARRY, DIVERGENCE, FILTER, FILTERS, GAIN_POWER, INIT, ITERATIONS, NMF_ACTIVATION, NMFD,
+    BASE_LENGTH, BASES, CARRY, DIVERGENCE, FILTER_LENGTH, FILTERS, GAIN_POWER, INIT, ITERATIONS, NMF_ACTIVATION, NMFD,
     OVERLAP, POWER, RANK, SPARSITY, STACK, SYNTHESIS, WINDOW,
 };
 use crate::dereverb::nmf::{
@@ -40,7 +40,7 @@ impl Settings {
                 Shape { rank: own.count(&RANK), length: own.count(&BASE_LENGTH), stack: own.count(&STACK) },
             ),
         };
-        let (taps, iterations) = (analysis.frames_in(own.number(&FILTER)), own.count(&ITERATIONS));
+        let (taps, iterations) = (analysis.frames_in(own.number(&FILTER_LENGTH)), own.count(&ITERATIONS));
         let sparsity = own.number(&SPARSITY) as f32;
         let divergence = if own.is(&DIVERGENCE, "kl") { Divergence::KullbackLeibler } else { Divergence::Euclidean };
         let deconvolve =
