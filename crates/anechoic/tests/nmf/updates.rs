@@ -13,7 +13,7 @@ const ALL: Free = Free { filter: true, bases: true, activations: true };
 /// The small problems, some shorter than their filter, and some that fill several tiles, bands and stretches.
 fn problems() -> impl Iterator<Item = Problem> {
     let sizes =
-        [(1, 1, 2, 5, 1, 4), (3, 2, 2, 1, 3, 7), (5, 1, 1, 101, 300, 18), (35, 3, 2, 17, 65, 3), (2, 1, 1, 3, 2100, 2)];
+        [(1, 1, 2, 5, 1, 4), (3, 2, 2, 1, 3, 7), (5, 1, 1, 131, 300, 18), (45, 3, 2, 17, 65, 3), (2, 1, 1, 3, 2100, 2)];
     Problem::small().chain(sizes.map(|(rank, length, stack, bins, frames, taps)| {
         Problem::random(Shape { rank, length, stack }, bins, frames, taps, 0.25)
     }))
@@ -103,7 +103,7 @@ fn the_general_model_reduces_to_the_plain_one() {
     assert_close(&from_grid(filtered.activations()), &from_grid(expected.activations()), 1e-4);
 
     for (length, stack) in [(1, 1), (3, 1), (1, 2)] {
-        let mut problem = Problem::random(Shape { rank: 34, length, stack }, 18, 70, 1, 0.5);
+        let mut problem = Problem::random(Shape { rank: 44, length, stack }, 18, 70, 1, 0.5);
         problem.filter = table(18, 1, |_, _| 1.0);
         let found = problem.with(&problem.fit(Free { filter: false, ..ALL }, 1));
         [Factor::Bases, Factor::Activations].into_iter().for_each(|factor| problem.update(factor));

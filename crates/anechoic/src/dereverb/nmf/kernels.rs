@@ -5,14 +5,14 @@
 
 use super::EPSILON;
 use crate::signal::math::ln;
-use crate::signal::simd::{Simd, WithSimd, autovectorise, dispatch};
+use crate::signal::simd::{Simd, WithSimd, autovectorise, dispatch, vectorise};
 
 /// The kernels work on a whole number of this many frames, so they read and write past the end of a series.
 pub(super) const TILE: usize = 64;
 /// Rows of output that share each load.
 const GROUP: usize = 4;
-/// Series whose tiles stay in the first-level cache together.
-const DEPTH: usize = 96;
+/// The most series whose tiles stay in the first-level cache together.
+const DEPTH: usize = 128;
 
 /// Series of values that lie in one buffer, and may overlap.
 pub(super) struct Series<'a> {
@@ -144,9 +144,10 @@ impl<const ROWS: usize> Combine<'_, '_, ROWS> {
     fn run<S: Simd, const WIDE: usize>(self, simd: S) {
         let Self { rows, weights, terms, output } = self;
         let (count, values, epsilon) = (terms.starts.len(), terms.values, simd.splat_f32s(EPSILON));
-        for first in (0..count).step_by(DEPTH) {
-            let starts = &terms.starts[first..count.min(first + DEPTH)];
-            let dividends = output.dividends.filter(|_| first + DEPTH >= count);
+        let depth = count.div_ceil(count.div_ceil(DEPTH));
+        for first in (0..count).step_by(depth) {
+            let starts = &terms.starts[first..count.min(first + depth)];
+            let dividends = output.dividends.filter(|_| first + depth >= count);
             for tile in 0..output.frames.div_ceil(WIDE * lanes::<S>()) {
                 let frame = tile * WIDE * lanes::<S>();
                 for group in 0..rows.div_ceil(ROWS) {
@@ -209,7 +210,7 @@ impl WithSimd for Correlate<'_> {
 
 impl Correlate<'_> {
     /// Frames that are summed in registers at a time, which keeps them in the cache and rounding errors small.
-    const SPAN: usize = 2048;
+    const SPAN: usize = 1024;
 
     #[inline(always)]
     fn run<S: Simd, const LEFT: usize, const RIGHT: usize>(self, simd: S) {
@@ -220,16 +221,7 @@ impl Correlate<'_> {
                 let right = Self::pieces::<RIGHT>(self.right, column, frame, steps * lanes::<S>());
                 for row in (0..rows).step_by(LEFT) {
                     let left = Self::pieces::<LEFT>(self.left, row, frame, steps * lanes::<S>());
-                    let mut sums = [[simd.splat_f32s(0.0); RIGHT]; LEFT];
-                    for step in 0..steps {
-                        for (i, sums) in sums.iter_mut().enumerate() {
-                            let [own] = load::<S, 1>(left[i], step * lanes::<S>());
-                            for j in 0..RIGHT {
-                                let [other] = load::<S, 1>(right[j], step * lanes::<S>());
-                                sums[j] = simd.mul_add_e_f32s(own, other, sums[j]);
-                            }
-                        }
-                    }
+                    let sums = Self::products(simd, left, right, steps);
                     for (i, sums) in sums.iter().enumerate() {
                         for (j, &sum) in sums.iter().enumerate() {
                             if row + i < rows && column + j < columns {
@@ -240,6 +232,44 @@ impl Correlate<'_> {
                 }
             }
         }
+    }
+
+    /// Each product's sums, lane by lane. Kept apart so that they stay in registers, though the caller indexes them.
+    #[inline(never)]
+    fn products<S: Simd, const LEFT: usize, const RIGHT: usize>(
+        simd: S,
+        left: [&[f32]; LEFT],
+        right: [&[f32]; RIGHT],
+        steps: usize,
+    ) -> [[S::f32s; RIGHT]; LEFT] {
+        vectorise(
+            simd,
+            #[inline(always)]
+            move || {
+                let (mut left, mut right, length) = (left, right, steps * lanes::<S>());
+                // Equal lengths leave one bounds check a step.
+                for piece in &mut left {
+                    *piece = &piece[..length];
+                }
+                for piece in &mut right {
+                    *piece = &piece[..length];
+                }
+                let mut sums = [[simd.splat_f32s(0.0); RIGHT]; LEFT];
+                for step in 0..steps {
+                    let mut others = [simd.splat_f32s(0.0); RIGHT];
+                    for j in 0..RIGHT {
+                        [others[j]] = load::<S, 1>(right[j], step * lanes::<S>());
+                    }
+                    for i in 0..LEFT {
+                        let [own] = load::<S, 1>(left[i], step * lanes::<S>());
+                        for j in 0..RIGHT {
+                            sums[i][j] = simd.mul_add_e_f32s(own, others[j], sums[i][j]);
+                        }
+                    }
+                }
+                sums
+            },
+        )
     }
 
     /// Pieces of the series from `first` on. The last series stands in for those that are missing.

@@ -13,7 +13,7 @@ use super::rows::{Rows, add_shortened_sums, scale, sum};
 use super::{Free, Shape, updated};
 
 /// Bins that a thread takes at a time.
-const BAND: usize = 16;
+const BAND: usize = 32;
 /// Frames of the activations that a thread takes at a time.
 const STRETCH: usize = 256;
 
