@@ -1,7 +1,10 @@
 //! Noise suppression on spectra.
 
 pub mod gain;
+pub mod hmm;
+pub mod phase;
 pub mod suppressor;
+pub mod synchronous;
 pub mod tracker;
 
 /// The hop, in seconds, for which the smoothing constants in this module are stated.

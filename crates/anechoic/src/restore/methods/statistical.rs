@@ -1,12 +1,15 @@
 //! `omlsa`, `lsa` and `wiener`: a noise tracker and a gain rule.
 
 use super::WINDOW;
-use crate::Result;
+use crate::denoise::phase::reconstruct;
 use crate::denoise::suppressor::{Rule, Suppression};
+use crate::denoise::synchronous::PitchStft;
 use crate::denoise::tracker::track_noise;
+use crate::features::pitch;
 use crate::restore::method::{Block, Blocking, Channels, Estimate, Processor, Setup};
 use crate::restore::{Kind, Method, Parameter};
-use crate::signal::{Stft, Window};
+use crate::signal::{Grid, Stft, Window};
+use crate::{Audio, Result};
 
 const SMOOTHING: Parameter = Parameter::new(
     "smoothing",
@@ -15,11 +18,15 @@ const SMOOTHING: Parameter = Parameter::new(
 );
 const MIN_SNR: Parameter =
     Parameter::new("min-snr", Kind::Number(-60.0, 0.0), "The lowest a-priori SNR, in dB").or("-25");
+pub(super) const PITCH_SYNCHRONOUS: Parameter =
+    Parameter::new("pitch-synchronous", Kind::Flag, "Filter with windows that span whole pitch periods");
+pub(super) const HARMONIC_PHASE: Parameter =
+    Parameter::new("harmonic-phase", Kind::Flag, "Rebuild the phase of voiced speech from its pitch");
 
 const OMLSA: Method = Method {
     name: "omlsa",
     summary: "Optimally modified log-spectral amplitude: removes steady noise",
-    parameters: &[SMOOTHING, MIN_SNR, WINDOW],
+    parameters: &[SMOOTHING, MIN_SNR, WINDOW, PITCH_SYNCHRONOUS, HARMONIC_PHASE],
     reverb: None,
     noise: Some(20.0),
     channels: Channels::Several,
@@ -41,7 +48,38 @@ const WIENER: Method = Method {
 
 pub(in crate::restore) const ROWS: &[Method] = &[OMLSA, LSA, WIENER];
 
+/// A second pass over a block, guided by the pitch of the first pass's result.
+pub(super) struct PitchPass {
+    pub stft: PitchStft,
+    synchronous: bool,
+    harmonic_phase: bool,
+}
+
+impl PitchPass {
+    /// `None` unless an option asks for it.
+    pub fn new(setup: &Setup) -> Result<Option<Self>> {
+        let (synchronous, harmonic_phase) =
+            (setup.options.flag(&PITCH_SYNCHRONOUS), setup.options.flag(&HARMONIC_PHASE));
+        let pass = |stft| Self { stft, synchronous, harmonic_phase };
+        (synchronous || harmonic_phase).then(|| PitchStft::new(setup.rate).map(pass)).transpose()
+    }
+
+    /// Filters the channels `heard` by the `gains` for their power.
+    pub fn run(&self, heard: &[Vec<f32>], first: &Audio, gains: impl FnOnce(&Grid) -> Grid) -> Audio {
+        let pitch = pitch::track(&first.channels()[0], first.rate(), self.stft.hop());
+        let windows = if self.synchronous { &pitch[..] } else { &[] };
+        let mut spectra = self.stft.analyse(heard, windows);
+        let gains = gains(&spectra.power());
+        if self.harmonic_phase {
+            reconstruct(&mut spectra, &self.stft, &pitch, windows, &gains);
+        }
+        spectra.apply(&gains);
+        self.stft.synthesise(&spectra, windows, first.frames())
+    }
+}
+
 struct Denoiser {
+    pitch_pass: Option<PitchPass>,
     stft: Stft,
     suppression: Suppression,
     outputs: usize,
@@ -56,7 +94,7 @@ fn build(setup: &Setup, rule: Rule) -> Result<Box<dyn Processor>> {
         floor: setup.noise_kept,
     };
     let stft = Stft::for_rate(setup.rate, options.number(&WINDOW), 2, Window::SqrtHann);
-    Ok(Box::new(Denoiser { stft, suppression, outputs: setup.outputs }))
+    Ok(Box::new(Denoiser { pitch_pass: PitchPass::new(setup)?, stft, suppression, outputs: setup.outputs }))
 }
 
 impl Processor for Denoiser {
@@ -67,10 +105,19 @@ impl Processor for Denoiser {
 
     fn process(&mut self, block: &Block) -> Result<Estimate> {
         let rate = f64::from(block.audio.rate());
-        let (hop_seconds, bin_hertz) = (self.stft.hop() as f64 / rate, rate / self.stft.size() as f64);
-        let mut spectra = self.stft.analyse_channels(&block.audio.channels()[..self.outputs], self.stft.bins());
-        let power = spectra.power();
-        spectra.apply(&self.suppression.gains(&power, &track_noise(&power, hop_seconds), hop_seconds, bin_hertz));
-        Ok(Estimate::finished(self.stft.synthesise_like(&spectra, &block.audio)))
+        let gains = |power: &Grid, hop_seconds: f64, bin_hertz: f64| {
+            self.suppression.gains(power, &track_noise(power, hop_seconds), hop_seconds, bin_hertz)
+        };
+        let heard = &block.audio.channels()[..self.outputs];
+        let mut spectra = self.stft.analyse_channels(heard, self.stft.bins());
+        spectra.apply(&gains(&spectra.power(), self.stft.hop() as f64 / rate, rate / self.stft.size() as f64));
+        let speech = self.stft.synthesise_like(&spectra, &block.audio);
+        drop(spectra);
+        Ok(Estimate::finished(match &self.pitch_pass {
+            Some(pass) => {
+                pass.run(heard, &speech, |power| gains(power, pass.stft.hop_seconds(), pass.stft.bin_hertz()))
+            }
+            None => speech,
+        }))
     }
 }
