@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import soundfile as sf
 from pesq import pesq
+from reference_scores import si_sdr
 from scipy.signal import butter, lfilter, resample_poly
 
 RATE = 16_000
@@ -32,11 +33,6 @@ def noises(data: Path) -> dict[str, np.ndarray]:
 def write(path: Path, samples: np.ndarray) -> Path:
     sf.write(path, 0.5 * samples / abs(samples).max(), RATE, "FLOAT")
     return path
-
-
-def si_sdr(truth: np.ndarray, estimate: np.ndarray) -> float:
-    fit = truth * (estimate @ truth) / (truth @ truth)
-    return float(10 * np.log10((fit @ fit) / np.sum((estimate - fit) ** 2)))
 
 
 def cell(truths: list[np.ndarray], files: list[Path]) -> str:

@@ -1,5 +1,7 @@
 //! What each pair of a speech and a noise Gaussian predicts, by the vector Taylor series of Moreno, Raj and Stern (1996).
 
+#![allow(clippy::needless_range_loop, reason = "loops over lanes vectorise best with indices")]
+
 use std::f32::consts::TAU;
 
 use super::Model;
