@@ -16,6 +16,7 @@ mod batch;
 mod container;
 mod error;
 mod excerpt;
+mod feature_file;
 mod ffmpeg;
 mod flac_blocks;
 mod job;
@@ -29,6 +30,7 @@ mod write;
 
 pub use batch::{Batch, audio_files};
 pub use error::{Error, Result};
+pub use feature_file::{FeatureFormat, Recording, save_archive, save_features};
 pub use job::{Destination, Job, Outcome, restore_file, restore_files};
 pub use place::write_atomically;
 pub use read::{Input, load, open};

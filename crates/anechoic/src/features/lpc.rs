@@ -2,7 +2,10 @@
 //!
 //! A predictor is `a_1..a_p`. The polynomial of MATLAB and librosa is `[1, -a_1, .., -a_p]`.
 
+use std::f64::consts::LN_10;
+
 use crate::signal::simd::{Pack, Simd, WithSimd, dispatch};
+use crate::statistics::linear::Cholesky;
 
 /// Fills `lags` with `r[k] = sum s[n] s[n + k]`, taking `frame` as zero outside.
 pub fn autocorrelation(frame: &[f64], lags: &mut [f64]) {
@@ -65,6 +68,31 @@ pub fn levinson(lags: &[f64], predictor: &mut [f64]) -> f64 {
     error
 }
 
+/// Fills `predictor` with the one of least error over the samples that have a full past in `frame`, and returns `G^2`.
+///
+/// The filter may be unstable. Gives `None` if the frame does not determine it, as silence or a pure tone does not.
+pub fn covariance(frame: &[f64], predictor: &mut [f64]) -> Option<f64> {
+    let (order, size, length) = (predictor.len(), predictor.len() + 1, frame.len());
+    if length < 2 * order {
+        return None;
+    }
+    let (mut products, mut head) = (vec![0.0; size * size], vec![0.0; size]);
+    autocorrelation(frame, &mut products[..size]);
+    autocorrelation(&frame[..order], &mut head);
+    products.iter_mut().zip(head).for_each(|(whole, head)| *whole -= head);
+    for i in 1..size {
+        for j in i..size {
+            let change = frame[order - i] * frame[order - j] - frame[length - i] * frame[length - j];
+            products[i * size + j] = products[(i - 1) * size + j - 1] + change;
+        }
+    }
+    let factors = Cholesky::new(order, |row, column| products[(column + 1) * size + row + 1])?;
+    predictor.copy_from_slice(&products[1..size]);
+    factors.solve(predictor);
+    let explained: f64 = predictor.iter().zip(&products[1..]).map(|(a, product)| a * product).sum();
+    Some((products[0] - explained).max(0.0))
+}
+
 /// Fills `cepstra` with `c_1, c_2, ..` of the stable filter `1 / A(z)`, so that `ln |1 / A| = sum c_n cos(n w)`.
 pub fn cepstrum(predictor: &[f64], cepstra: &mut [f64]) {
     for n in 1..=cepstra.len() {
@@ -72,4 +100,21 @@ pub fn cepstrum(predictor: &[f64], cepstra: &mut [f64]) {
         let sum: f64 = earlier.map(|k| k as f64 * cepstra[k - 1] * predictor[n - k - 1]).sum();
         cepstra[n - 1] = predictor.get(n - 1).unwrap_or(&0.0) + sum / n as f64;
     }
+}
+
+/// Fills `cepstra` with the adaptive component weighted cepstrum of Assaleh and Mammone (1994), from `n = 1`: that of
+/// the filter with the same poles and every residue set to 1.
+pub fn acw_cepstrum(predictor: &[f64], cepstra: &mut [f64]) {
+    let order = predictor.len();
+    let numerator: Vec<_> = (1..order).map(|k| predictor[k - 1] * (order - k) as f64 / order as f64).collect();
+    let mut of_numerator = vec![0.0; cepstra.len()];
+    cepstrum(predictor, cepstra);
+    cepstrum(&numerator, &mut of_numerator);
+    cepstra.iter_mut().zip(of_numerator).for_each(|(own, numerator)| *own -= numerator);
+}
+
+/// The RMS difference in dB between the spectra of two cepstra `ln G, c_1, c_2, ..`; equal first values ignore level.
+pub fn cepstral_distance(a: &[f64], b: &[f64]) -> f64 {
+    let weighted = |(n, (a, b)): (usize, (&f64, &f64))| (a - b).powi(2) * if n == 0 { 4.0 } else { 2.0 };
+    10.0 / LN_10 * a.iter().zip(b).enumerate().map(weighted).sum::<f64>().sqrt()
 }

@@ -2,11 +2,9 @@
 
 use std::f64::consts::TAU;
 
-use super::Matrix;
+use super::{LANES, Matrix, fold, largest};
 use crate::signal::math;
 use crate::signal::simd::{Pack, Simd, WithSimd, autovectorise, dispatch};
-
-const LANES: usize = 16;
 
 /// One dimension of neighbouring components: `(x scale - centre)^2` is its term of the exponent.
 #[derive(Clone, Copy, Debug, Default)]
@@ -112,7 +110,7 @@ pub fn normalise(logs: &mut [f32]) -> f32 {
             for value in logs.iter_mut() {
                 *value = math::exp((*value - largest).max(DEPTH));
             }
-            let total = fold(logs, 0.0, |a, b| a + b);
+            let total = fold(logs, 0.0, |x| x, |a, b| a + b);
             let scale = total.recip();
             for value in logs.iter_mut() {
                 *value *= scale;
@@ -120,21 +118,4 @@ pub fn normalise(logs: &mut [f32]) -> f32 {
             largest + total.ln()
         },
     )
-}
-
-#[inline(always)]
-pub(super) fn largest(values: &[f32]) -> f32 {
-    fold(values, f32::MIN, |a, b| if b > a { b } else { a })
-}
-
-/// Folds lane by lane, which vectorises.
-#[inline(always)]
-fn fold(values: &[f32], start: f32, join: impl Fn(f32, f32) -> f32) -> f32 {
-    let ((groups, rest), mut lanes) = (values.as_chunks::<LANES>(), [start; LANES]);
-    for group in groups {
-        for lane in 0..LANES {
-            lanes[lane] = join(lanes[lane], group[lane]);
-        }
-    }
-    lanes.iter().chain(rest).fold(start, |a, &b| join(a, b))
 }

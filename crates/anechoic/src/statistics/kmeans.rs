@@ -4,8 +4,7 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 use rayon::prelude::*;
 
-use super::densities::largest;
-use super::{Densities, Matrix, Moments, ROWS_A_TASK};
+use super::{Densities, Matrix, Moments, ROWS_A_TASK, largest};
 use crate::{Error, Result};
 
 const MOST_ROUNDS: usize = 50;

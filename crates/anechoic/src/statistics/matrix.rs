@@ -1,5 +1,6 @@
 //! Rows of numbers.
 
+use std::ops::Range;
 use std::slice::{ChunksExact, ChunksExactMut};
 
 use super::Moments;
@@ -43,6 +44,11 @@ impl Matrix {
         let mut matrix = Self::zeros(0, columns);
         rows.into_iter().for_each(|row| matrix.push(row.as_ref()));
         matrix
+    }
+
+    /// The rows of all `parts`, or `None` if there are no parts.
+    pub fn stack(parts: &[Self]) -> Option<Self> {
+        Some(Self::from_rows(parts.first()?.columns, parts.iter().flat_map(Self::iter)))
     }
 
     /// Appends a row, cut or padded with zeros to the number of columns.
@@ -103,6 +109,33 @@ impl Matrix {
     /// Gives up the values.
     pub fn into_values(self) -> Vec<f32> {
         self.values
+    }
+
+    /// A copy of the rows for which `keep` is true.
+    pub fn select(&self, keep: &[bool]) -> Self {
+        Self::from_rows(self.columns, self.iter().zip(keep).filter_map(|(row, keep)| keep.then_some(row)))
+    }
+
+    /// A copy of some columns.
+    pub fn part(&self, columns: Range<usize>) -> Self {
+        Self::from_rows(columns.len(), self.iter().map(|row| &row[columns.clone()]))
+    }
+
+    /// Each row followed by the same row of `right`.
+    pub fn beside(&self, right: &Self) -> Self {
+        let mut values = Vec::with_capacity(self.values.len() + right.values.len());
+        for (left, right) in self.iter().zip(right.iter()) {
+            values.extend_from_slice(left);
+            values.extend_from_slice(right);
+        }
+        Self { columns: self.columns + right.columns, values }
+    }
+
+    /// Columns for rows.
+    pub fn transposed(&self) -> Self {
+        Self::from_fn(self.columns, self.rows(), |row, column| {
+            *self.values.get(column * self.columns + row).unwrap_or(&0.0)
+        })
     }
 
     /// Each column's mean and variance; zeros if there are no rows.

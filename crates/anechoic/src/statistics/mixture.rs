@@ -70,6 +70,16 @@ impl Mixture {
         Densities::new(&self.means, &self.variances).weighted(&self.weights)
     }
 
+    /// The mean log-likelihood of the rows of `data`.
+    pub fn likelihood(&self, data: &Matrix) -> f64 {
+        let (densities, mut logs) = (self.densities(), vec![0.0; self.components()]);
+        let of_row = |row| {
+            densities.evaluate(row, &mut logs);
+            f64::from(normalise(&mut logs))
+        };
+        data.iter().map(of_row).sum::<f64>() / data.rows().max(1) as f64
+    }
+
     /// The E step: each component's share of the rows of `data`, and the mean log-likelihood of a row.
     pub fn expect(&self, data: &Matrix) -> (Moments, f64) {
         let (densities, nothing) = (self.densities(), Moments::new(self.components(), data.columns()));
