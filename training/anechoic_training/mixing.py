@@ -206,17 +206,21 @@ class Mixer:
 
     @torch.no_grad()
     def second_pass(self, network: Network) -> Example:
-        """A long clip put through the network and WPE, once or twice; with two microphones, often through MVDR too."""
-        pair = self.sounds.chance(0.3)
-        scene = self._scene(LONG_CLIP + LEAD, self.sounds.chance(0.93), self.sounds.chance(0.85 if pair else 0.58))
+        """A long clip put through the stages of `auto`: WPE once or twice, MVDR, or the network's own gains."""
+        gains_alone = self.sounds.chance(0.3)
+        pair = not gains_alone and self.sounds.chance(0.3)
+        noisy = gains_alone or self.sounds.chance(0.85 if pair else 0.65)
+        scene = self._scene(LONG_CLIP + LEAD, self.sounds.chance(0.1 if gains_alone else 0.95), noisy)
         example, others = self._example(scene, [self._second_microphone(scene)] if pair else [])
         heard, filtered = example.heard[None], example.heard
-        for _ in range(2 if not pair and self.sounds.chance(0.3) else 1):
+        for _ in range(0 if gains_alone else 2 if not pair and self.sounds.chance(0.2) else 1):
             estimate = network.enhance(heard, filtered[None])[0]
             with torch.autocast(heard.device.type, enabled=False):
                 taps, floor = int(self.rng.integers(14, 23)), log_uniform(self.rng, 0.015, 0.05)
                 outputs = linear.wpe(torch.cat([heard, others]), estimate, taps, floor)
                 filtered = linear.mvdr(outputs, estimate) if pair and self.sounds.chance(0.7) else outputs[0]
+        if gains_alone or self.sounds.chance(0.35):
+            filtered = network.enhance(heard, filtered[None])[0].lerp(filtered, self.rng.uniform(0.15, 0.35))
         return replace(example, filtered=filtered.nan_to_num(0, 0, 0))
 
 

@@ -26,8 +26,8 @@ AVERAGE_STEPS = 400
 POOL_SIZE = 600
 POOL_REUSE = 7
 """Each clip that went through WPE gives about this many examples, cut at different places."""
-POOL_SHARE = 0.38
-ARRAY_SHARE = 0.12
+POOL_SHARE = 0.5
+ARRAY_SHARE = 0.08
 _COMPILER: dict[str, Any] = {"cpp.enable_tiling_heuristics": False}
 """Vectorises loops even when they read interleaved real and imaginary parts."""
 
@@ -123,8 +123,8 @@ class Trainer:
                 with self._autocast():
                     self.pool.append(self.mixer.second_pass(self.average))
             return self.pool[rng.integers(len(self.pool))].cut(int(rng.integers(LONG_CLIP - CLIP)))
-        # Second passes are nearly all reverberant, so first passes make up the noise.
-        return self.mixer.first_pass(0.4 if late else 0.58)
+        # Second passes are mostly reverberant, so first passes make up the noise.
+        return self.mixer.first_pass(0.45 if late else 0.58)
 
     def _terms(self, batch: Batch) -> Tensor:
         with self._autocast():
