@@ -47,7 +47,7 @@ def strengths(command: str, system: str, scenes: Scenes) -> Iterator[list[str]]:
     for index in range(8):
         wet, direct = play(np.pad(scenes.voice(index, 6), (0, 3 * RATE)), scenes.room(index, 1), RATE)
         parts.append((direct, wet[:, 0] - direct, scenes.noisy(wet, index, 15)[:, 0] - wet[:, 0]))
-    heard = [sum(own)[:, None] for own in map(np.array, parts)]
+    heard = [np.sum(own, axis=0)[:, None] for own in parts]
     for options in ("", "--noise 0", "--reverb 0", "--noise 10"):
         pauses, rooms = [], []
         for own, before, after in zip(
@@ -95,7 +95,7 @@ def hard_speech(command: str, system: str, data: Path, scenes: Scenes) -> Iterat
         speech = scenes.voice(index, 24)
         places = np.arange(len(speech)) / len(speech) * 5
         steps = [play(speech * np.maximum(1 - abs(places - k), 0), scenes.room(index, 1, k), RATE) for k in range(6)]
-        walking.append([sum(step[0][:, 0] for step in steps), sum(step[1] for step in steps)])
+        walking.append([np.sum([heard[:, 0] for heard, _ in steps], 0), np.sum([truth for _, truth in steps], 0)])
     for name, rate, pairs in (
         ("telephone, 8 kHz", 8000, telephone),
         ("clipped", RATE, clipped),

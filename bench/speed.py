@@ -18,7 +18,7 @@ from peers import PEERS
 from threadpoolctl import threadpool_limits
 
 SHAPES = {(16000, 1): "16 kHz", (48000, 1): "48 kHz", (16000, 4): "4 microphones", (16000, 8): "8 microphones"}
-REPEATS = 5
+REPEATS = 3
 
 
 def minute(data: Path, rate: int, microphones: int) -> np.ndarray:

@@ -36,7 +36,7 @@ def run(command: str, system: str, recordings: Sequence[np.ndarray], rate: int) 
         for index, samples in enumerate(recordings):
             soundfile.write(before / f"{index}.wav", samples, rate, subtype="FLOAT")
         arguments = [command, "restore", os.fspath(before), "-o", os.fspath(after), "--array", "--method"]
-        done = subprocess.run(arguments + shlex.split(system), capture_output=True, text=True)
+        done = subprocess.run(arguments + shlex.split(system), capture_output=True, text=True, check=False)
         if done.returncode:
             raise SystemExit(done.stderr)
         return [soundfile.read(after / f"{index}.wav")[0] for index in range(len(recordings))]

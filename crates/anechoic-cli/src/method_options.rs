@@ -15,9 +15,9 @@ pub struct MethodOptions(ArgMatches);
 /// Each distinct option of the methods, with all its declarations.
 fn own_parameters() -> BTreeMap<&'static str, Vec<(&'static Method, &'static Parameter)>> {
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
-    for method in METHODS.iter() {
+    for method in METHODS {
         for parameter in method.parameters {
-            by_name.entry(parameter.name).or_default().push((*method, parameter));
+            by_name.entry(parameter.name).or_default().push((method, parameter));
         }
     }
     by_name
@@ -54,7 +54,7 @@ fn argument(parameter: &Parameter) -> Arg {
 fn common_argument(parameter: &Parameter) -> Arg {
     let argument = argument(parameter).help(describe(parameter));
     let with_caps = |argument: Arg, cap: fn(&Method) -> Option<f64>| {
-        let caps = METHODS.iter().filter_map(|&method| Some((method, cap(method)?.to_string())));
+        let caps = METHODS.iter().filter_map(|method| Some((method, cap(method)?.to_string())));
         argument.value_name("DB").help(format!("{} [default for {}]", parameter.help, by_method(caps, "; ")))
     };
     match (parameter.kind, parameter.name) {

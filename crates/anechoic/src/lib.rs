@@ -20,6 +20,7 @@ pub mod dereverb;
 mod error;
 pub mod features;
 pub mod measure;
+pub mod network;
 pub mod restore;
 pub mod signal;
 pub mod simulate;

@@ -1,16 +1,9 @@
-//! The method table, and what a method must provide.
+//! What a method must provide.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use super::{Options, Parameter, methods};
+use super::{METHODS, Options, Parameter};
 use crate::{Audio, Result};
-
-/// Every way to restore.
-pub static METHODS: LazyLock<Vec<&'static Method>> = LazyLock::new(|| {
-    use methods::*;
-    [&[auto::AUTO, wpe::WPE], spatial::ROWS, nmf::ROWS, hmm::ROWS, statistical::ROWS].into_iter().flatten().collect()
-});
 
 /// A row of the method table.
 pub struct Method {
@@ -33,7 +26,7 @@ pub struct Method {
 impl Method {
     /// The row called `name`.
     pub fn named(name: &str) -> Option<&'static Self> {
-        METHODS.iter().copied().find(|method| method.name == name)
+        METHODS.iter().find(|method| method.name == name)
     }
 }
 
@@ -80,7 +73,12 @@ pub(crate) struct Block {
     pub audio: Audio,
     /// The frames that are not context.
     pub core: Range<usize>,
+    /// Whether this is all of the track.
+    pub is_whole: bool,
 }
+
+/// The note for a recording that a method leaves alone, since nobody speaks in it.
+pub(crate) const NO_SPEECH: &str = "no speech was found, so the audio is unchanged";
 
 /// A block taken apart. The user's caps decide how much of each removed part is mixed back.
 ///
@@ -114,6 +112,16 @@ impl Estimate {
 /// A method at work on one track.
 pub(crate) trait Processor: Send + Sync {
     fn blocking(&self) -> Blocking;
+
+    /// Whether a track without speech must come back unchanged. If it takes several blocks, it is first searched with
+    /// [`finds_speech`](Self::finds_speech); if only one, `process` sees to it.
+    fn needs_speech(&self) -> bool {
+        false
+    }
+
+    fn finds_speech(&self, _block: &Block) -> Result<bool> {
+        Ok(true)
+    }
 
     fn process(&mut self, block: &Block) -> Result<Estimate>;
 }

@@ -17,7 +17,8 @@ mod track;
 use std::ops::ControlFlow;
 
 pub use channels::{Layout, Role};
-pub use method::{METHODS, Method};
+pub use method::Method;
+pub use methods::METHODS;
 pub use options::Options;
 pub use parameter::{Kind, Parameter, Value};
 pub use schedule::{Plan, Report};
@@ -55,7 +56,9 @@ impl Restorer {
     pub fn plan(&self, source: &mut dyn Source, progress: Progress) -> Result<Plan> {
         let survey = Survey::of(source, progress)?;
         source.rewind()?;
-        Plan::new(self.method, &self.options, survey)
+        let mut plan = Plan::new(self.method, &self.options, survey)?;
+        plan.search_for_speech(source, progress)?;
+        Ok(plan)
     }
 }
 

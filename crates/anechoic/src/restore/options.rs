@@ -55,8 +55,7 @@ impl Options {
         for (&name, value) in &self.given {
             let Some(parameter) = Self::COMMON.iter().chain(method.parameters).find(|own| own.name == name) else {
                 let takes = |other: &&Method| other.parameters.iter().any(|own| own.name == name);
-                let others =
-                    METHODS.iter().copied().filter(takes).map(|other| other.name).collect::<Vec<_>>().join(", ");
+                let others = METHODS.iter().filter(takes).map(|other| other.name).collect::<Vec<_>>().join(", ");
                 return Err(Error::Usage(format!("`{name}` is not an option of {}, but of {others}", method.name)));
             };
             parameter.accept(value)?;

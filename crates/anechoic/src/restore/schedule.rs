@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::method::{Blocking, Processor};
+use super::method::{Blocking, NO_SPEECH, Processor};
 use super::survey::repair;
 use super::track::{Change, Track};
 use super::{Layout, Method, Options, Progress, Role, Survey};
@@ -16,6 +16,8 @@ const SAMPLES_IN_WORK: usize = 3_200_000;
 const SHORTEST_BLOCK: f64 = 4.0;
 /// Neighbouring blocks are cross-faded over this many seconds on each side of their border.
 const FADE: f64 = 0.04;
+/// The blocks in which a recording is searched for speech.
+const SEARCH: Blocking = Blocking { length: 3.0, before: 0.0, after: 0.5, carries_state: false };
 
 /// How one surveyed recording will be restored.
 pub struct Plan {
@@ -26,6 +28,7 @@ pub struct Plan {
     tracks: Vec<Track>,
     /// A processor for each track. More are built if blocks can run side by side.
     processors: Vec<Box<dyn Processor>>,
+    speechless: bool,
 }
 
 /// What a restoration did.
@@ -46,7 +49,38 @@ impl Plan {
         let tracks = layout.tracks.iter().map(|channels| Track::new(channels, &layout, &survey, method, options));
         let tracks: Vec<_> = tracks.filter(Track::changes).collect();
         let processors = tracks.iter().map(|track| track.processor(method, options)).collect::<Result<_>>()?;
-        Ok(Self { method, options: options.clone(), survey, layout, tracks, processors })
+        Ok(Self {
+            method,
+            options: options.clone(),
+            speechless: layout.tracks.is_empty(),
+            survey,
+            layout,
+            tracks,
+            processors,
+        })
+    }
+
+    /// Drops all work if the method is for speech alone and there is none. It reads only as far as the first words.
+    pub(super) fn search_for_speech(&mut self, source: &mut dyn Source, progress: Progress) -> Result<()> {
+        let choosy = self.processors.first().filter(|processor| processor.needs_speech());
+        if choosy.is_none_or(|processor| Cuts::new(&self.survey, processor.blocking()).count <= 1) {
+            return Ok(());
+        }
+        let cuts = Cuts::new(&self.survey, SEARCH);
+        let mut reader = Reader { source, cuts: &cuts, samples: Vec::new(), start: 0 };
+        for index in 0..cuts.count {
+            let piece = reader.read_block(index)?;
+            for (track, processor) in self.tracks.iter().zip(&self.processors) {
+                if track.finds_speech(processor.as_ref(), &piece.samples)? {
+                    return reader.source.rewind();
+                }
+            }
+            if progress(self.survey.frames).is_break() {
+                return Err(Error::Interrupted);
+            }
+        }
+        (self.tracks, self.processors, self.speechless) = (Vec::new(), Vec::new(), true);
+        reader.source.rewind()
     }
 
     /// The shape of the output.
@@ -115,8 +149,8 @@ impl Plan {
         if self.survey.damaged_samples > 0 {
             notes.push(format!("{} samples were not finite numbers and were set to zero", self.survey.damaged_samples));
         }
-        if self.layout.tracks.is_empty() {
-            notes.push("no speech was found, only silence, so the audio is unchanged".into());
+        if self.speechless {
+            notes.push(NO_SPEECH.into());
         } else if self.tracks.is_empty() {
             notes.push(format!("the caps leave {} nothing to remove, so the audio is unchanged", self.method.name));
         }

@@ -89,7 +89,7 @@ impl Track {
         let (mut restored, note) = match &self.downmix {
             None => self.capped(processor.process(&block)?),
             Some(weights) => {
-                let mixed = Block { audio: mix_down(&block.audio, weights), core: block.core.clone() };
+                let mixed = Block { audio: mix_down(&block.audio, weights), core: block.core.clone(), ..block };
                 let (restored, note) = self.capped(processor.process(&mixed)?);
                 (share_gains(&block.audio, &mixed.audio, &restored), note)
             }
@@ -114,6 +114,12 @@ impl Track {
         Ok(change)
     }
 
+    /// Whether anyone speaks in the interleaved `samples`.
+    pub fn finds_speech(&self, processor: &dyn Processor, samples: &[f64]) -> Result<bool> {
+        let (block, _) = self.sounding_part(samples, 0..samples.len() / self.format.channels);
+        Ok(!block.core.is_empty() && processor.finds_speech(&block)?)
+    }
+
     /// The block as a method sees it, and the runs of frames that it was joined from.
     fn sounding_part(&self, samples: &[f64], core: Range<usize>) -> (Block, Vec<Range<usize>>) {
         let frames = samples.chunks_exact(self.format.channels);
@@ -127,7 +133,7 @@ impl Track {
             }
         }
         let audio = Audio::new(self.format.rate, channels).expect("a track has channels, all cut alike");
-        (Block { audio, core: before(core.start)..before(core.end) }, runs)
+        (Block { audio, core: before(core.start)..before(core.end), is_whole: core.len() == frames.len() }, runs)
     }
 
     /// Mixes back as much of each removed part as the caps ask for.

@@ -128,6 +128,18 @@ impl Spectrogram {
         &mut self.cells[(channel * self.frames + frame) * self.bins..][..self.bins]
     }
 
+    /// A copy of one channel.
+    pub fn channel(&self, channel: usize) -> Self {
+        let size = self.frames * self.bins;
+        Self { channels: 1, cells: self.cells[channel * size..][..size].to_vec(), ..*self }
+    }
+
+    /// These channels and then those of `more`, which has the same frames and bins.
+    pub(crate) fn stacked(mut self, more: &Self) -> Self {
+        self.cells.extend_from_slice(&more.cells);
+        Self { channels: self.channels + more.channels, ..self }
+    }
+
     /// Drops all but the first `count` channels.
     pub fn keep_channels(&mut self, count: usize) {
         self.channels = count.clamp(1, self.channels);
@@ -146,7 +158,7 @@ impl Spectrogram {
         power
     }
 
-    /// Multiplies every channel by the same `gains`, which have this spectrogram's frames and bins.
+    /// Multiplies every channel by the same `gains`, which have this spectrogram's frames. Bins that `gains` lacks stay as they are.
     pub fn apply(&mut self, gains: &Grid) {
         let frames = self.frames;
         self.cells.par_chunks_exact_mut(self.bins).enumerate().with_min_len(64).for_each(|(index, row)| {

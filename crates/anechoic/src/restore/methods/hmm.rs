@@ -26,7 +26,7 @@ const FILTER: Parameter = Parameter::new(
 /// Of a longer noise sample only this many seconds are heard, since it is learned anew for every recording.
 const LONGEST_SAMPLE: f64 = 120.0;
 
-pub(in crate::restore) const ROWS: &[Method] = &[Method {
+pub(in crate::restore) const HMM: Method = Method {
     name: "hmm",
     summary: "Hidden Markov models of speech and noise: removes changing noise, given a sample of it",
     parameters: &[NOISE_SAMPLE, NOISE_MODEL, SPEECH_MODEL, FILTER, PITCH_SYNCHRONOUS, HARMONIC_PHASE],
@@ -35,7 +35,7 @@ pub(in crate::restore) const ROWS: &[Method] = &[Method {
     channels: Channels::Several,
     check: |options| stored(options, &SPEECH_MODEL, Subject::Speech).and(noise_model(options)).map(drop),
     build,
-}];
+};
 
 fn stored(options: &Options, parameter: &Parameter, subject: Subject) -> Result<Option<Model>> {
     match options.value(parameter) {

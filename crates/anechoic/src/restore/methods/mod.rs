@@ -1,13 +1,32 @@
-//! One file a method: its options, and how it turns a block into an estimate.
+//! The method table, and one file a method: its options, and how it turns a block into an estimate.
 
-pub(super) mod auto;
-pub(super) mod hmm;
-pub(super) mod nmf;
-pub(super) mod spatial;
-pub(super) mod statistical;
-pub(super) mod wpe;
+mod auto;
+mod hmm;
+mod learned;
+mod nmf;
+mod spatial;
+mod statistical;
+mod wpe;
 
-use super::{Kind, Parameter};
+use super::{Kind, Method, Parameter};
+
+/// Every way to restore.
+pub static METHODS: &[Method] = &[
+    auto::AUTO,
+    wpe::WPE,
+    spatial::wpd::WPD,
+    spatial::mvdr::MVDR,
+    spatial::kemd::KEMD,
+    nmf::NMFD,
+    nmf::NMFD_NMF,
+    nmf::NMFD_STACKED,
+    nmf::NMFD_CONV,
+    nmf::NMF_ACTIVATION,
+    hmm::HMM,
+    statistical::OMLSA,
+    statistical::LSA,
+    statistical::WIENER,
+];
 
 /// The length of an STFT frame, for the methods that are not tied to one.
 const WINDOW: Parameter = Parameter::new("window", Kind::Number(8.0, 256.0), "Length of an STFT frame, in ms").or("32");

@@ -49,7 +49,7 @@ macro_rules! with_common {
     };
 }
 
-const NMFD_NMF: Method = Method {
+pub(in crate::restore) const NMFD_NMF: Method = Method {
     name: "nmfd-nmf",
     summary: "Non-negative deconvolution with a low-rank model of the speech",
     parameters: with_common![RANK.or("96"), BASES, INIT, ITERATIONS],
@@ -59,30 +59,28 @@ const NMFD_NMF: Method = Method {
     check: |options| Settings::new(options).map(drop),
     build: |setup| Ok(Box::new(Factoriser::new(Settings::new(setup.options)?, setup.rate))),
 };
-const NMFD_STACKED: Method = Method {
+pub(in crate::restore) const NMFD_STACKED: Method = Method {
     name: "nmfd-stacked",
     summary: "As nmfd-nmf, on stacks of neighbouring frames",
     parameters: with_common![RANK.or("96"), STACK.or("2"), BASES, INIT, ITERATIONS],
     ..NMFD_NMF
 };
-const NMFD_CONV: Method = Method {
+pub(in crate::restore) const NMFD_CONV: Method = Method {
     name: "nmfd-conv",
     summary: "As nmfd-nmf, with bases that last several frames",
     parameters: with_common![RANK.or("64"), BASE_LENGTH.or("2"), BASES, INIT, ITERATIONS],
     ..NMFD_NMF
 };
-const NMFD: Method = Method {
+pub(in crate::restore) const NMFD: Method = Method {
     name: "nmfd",
     summary: "Non-negative deconvolution of the spectrogram",
     parameters: with_common![DIVERGENCE, ITERATIONS.or("5")],
     reverb: Some(15.0),
     ..NMFD_NMF
 };
-const NMF_ACTIVATION: Method = Method {
+pub(in crate::restore) const NMF_ACTIVATION: Method = Method {
     name: "nmf-activation",
     summary: "Factorises the spectrogram, then deconvolves the activations",
     parameters: with_common![RANK.or("96"), BASES, INIT, FILTERS, DIVERGENCE, ITERATIONS.or("4")],
     ..NMFD
 };
-
-pub(in crate::restore) const ROWS: &[Method] = &[NMFD, NMFD_NMF, NMFD_STACKED, NMFD_CONV, NMF_ACTIVATION];

@@ -1,17 +1,18 @@
 //! The methods that gain from several microphones, and the options that they share.
 
-mod kemd;
-mod mvdr;
-mod wpd;
+pub(super) mod kemd;
+pub(super) mod mvdr;
+pub(super) mod wpd;
 
+use super::learned::Listener;
+use super::wpe::SHORTER_FILTER;
 use crate::beamform::Steering;
 use crate::dereverb::late::LateReverb;
 use crate::dereverb::wpe::Wpe;
-use crate::restore::{Kind, Method, Options, Parameter};
+use crate::restore::method::Setup;
+use crate::restore::{Kind, Options, Parameter};
 use crate::signal::{Grid, Stft, Window};
 use crate::{Audio, Result};
-
-pub(in crate::restore) const ROWS: &[Method] = &[wpd::WPD, mvdr::MVDR, kemd::KEMD];
 
 const T60: Parameter =
     Parameter::new("t60", Kind::Number(0.05, 20.0), "The reverberation time to assume, in seconds").or("0.5");
@@ -26,8 +27,6 @@ const STEERING: Parameter = Parameter::new(
 const LOADING: Parameter =
     Parameter::new("loading", Kind::Number(0.0, 10.0), "Share added to the diagonal of each spatial covariance")
         .or("0.0001");
-
-const SHORTER_FILTER: &str = "there was too little sound for the full filter, so a shorter one was used";
 
 fn steering(options: &Options) -> Steering {
     if options.choice(&STEERING) == "covariance" { Steering::Covariance } else { Steering::Eigenvector }
@@ -48,22 +47,25 @@ enum VarianceSource {
     Input,
     Enhancer { t60: f64, drr: Option<f64> },
     Wpe,
+    Network(Listener),
 }
 
 impl VarianceSource {
     /// Each method adds its own default.
     const PARAMETER: Parameter = Parameter::new(
         "variance",
-        Kind::Choice(&["input", "enhancer", "wpe"]),
-        "The first estimate of the speech's power: the input's, or what a late-reverberation suppressor or WPE leaves",
+        Kind::Choice(&["input", "enhancer", "wpe", "network"]),
+        "The first estimate of the speech's power: the input's, or what a late-reverberation suppressor, WPE or the speech model leaves",
     );
 
-    fn new(options: &Options, parameter: &Parameter) -> Self {
-        match options.choice(parameter) {
+    fn new(setup: &Setup, parameter: &Parameter) -> Result<Self> {
+        let options = setup.options;
+        Ok(match options.choice(parameter) {
             "enhancer" => Self::Enhancer { t60: options.number(&T60), drr: options.optional_number(&DRR) },
             "wpe" => Self::Wpe,
+            "network" => Self::Network(Listener::new(setup)?),
             _ => Self::Input,
-        }
+        })
     }
 
     /// The speech's power at the first microphone, in the cells of `stft`; `None` leaves the method to use the input's.
@@ -74,6 +76,7 @@ impl VarianceSource {
                 let power = first_power(heard, stft);
                 LateReverb { t60, drr, hop: hop_seconds(stft, heard.rate()) }.enhance(&power, None).map(Some)
             }
+            Self::Network(ref listener) => Ok(Some(first_power(&listener.direct_sound(heard)?, stft))),
             Self::Wpe => {
                 let own_stft = Stft::for_rate(heard.rate(), 32.0, 4, Window::Blackman);
                 let mut spectra = own_stft.analyse(heard);

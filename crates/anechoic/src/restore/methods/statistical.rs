@@ -23,7 +23,7 @@ pub(super) const PITCH_SYNCHRONOUS: Parameter =
 pub(super) const HARMONIC_PHASE: Parameter =
     Parameter::new("harmonic-phase", Kind::Flag, "Rebuild the phase of voiced speech from its pitch");
 
-const OMLSA: Method = Method {
+pub(in crate::restore) const OMLSA: Method = Method {
     name: "omlsa",
     summary: "Optimally modified log-spectral amplitude: removes steady noise",
     parameters: &[SMOOTHING, MIN_SNR, WINDOW, PITCH_SYNCHRONOUS, HARMONIC_PHASE],
@@ -33,20 +33,18 @@ const OMLSA: Method = Method {
     check: |_| Ok(()),
     build: |setup| build(setup, Rule::OmLsa),
 };
-const LSA: Method = Method {
+pub(in crate::restore) const LSA: Method = Method {
     name: "lsa",
     summary: "Log-spectral amplitude estimator: removes steady noise",
     build: |setup| build(setup, Rule::Lsa),
     ..OMLSA
 };
-const WIENER: Method = Method {
+pub(in crate::restore) const WIENER: Method = Method {
     name: "wiener",
     summary: "Decision-directed Wiener filter: removes steady noise",
     build: |setup| build(setup, Rule::Wiener),
     ..OMLSA
 };
-
-pub(in crate::restore) const ROWS: &[Method] = &[OMLSA, LSA, WIENER];
 
 /// A second pass over a block, guided by the pitch of the first pass's result.
 pub(super) struct PitchPass {

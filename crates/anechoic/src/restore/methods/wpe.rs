@@ -20,6 +20,8 @@ pub(super) const PSD_CONTEXT: Parameter =
     Parameter::new("psd-context", Kind::Integer(0, 100), "Frames on each side over which the power is averaged")
         .or("0");
 
+pub(super) const SHORTER_FILTER: &str = "there was too little sound for the full filter, so a shorter one was used";
+
 /// The most taps times microphones. Time grows with the cube of this.
 const MAX_UNKNOWNS: usize = 512;
 
@@ -73,8 +75,7 @@ impl Processor for Prediction {
         spectra.keep_channels(self.outputs);
         let speech = self.stft.synthesise_like(&spectra, &block.audio);
         drop(spectra);
-        let note =
-            (wpe != self.wpe).then_some("there was too little sound for the full filter, so a shorter one was used");
+        let note = (wpe != self.wpe).then_some(SHORTER_FILTER);
         Ok(Estimate { note, ..Estimate::dereverberated(&block.audio, speech) })
     }
 }

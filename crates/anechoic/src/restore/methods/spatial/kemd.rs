@@ -4,6 +4,7 @@ use super::{DRR, SHORTER_FILTER, T60, VarianceSource, first_power, removed_parts
 use crate::dereverb::kemd::{Filter, Kemd, Variance, first_arrivals};
 use crate::dereverb::late::bin_means;
 use crate::restore::method::{Block, Blocking, Channels, Estimate, Processor, Setup};
+use crate::restore::methods::learned::{self, MODEL};
 use crate::restore::{Kind, Method, Options, Parameter, Value};
 use crate::signal::{Spectrogram, Stft, Window};
 use crate::{Audio, Error, Result};
@@ -63,7 +64,7 @@ const FRAMES_A_TAP: usize = 4;
 /// The most that a cell of linked channels is raised.
 const LARGEST_GAIN: f32 = 2.0;
 
-pub(super) const KEMD: Method = Method {
+pub(in crate::restore) const KEMD: Method = Method {
     name: "kemd",
     summary: "Kalman-EM: estimates the room's filters and the one talker behind them",
     parameters: &[
@@ -75,6 +76,7 @@ pub(super) const KEMD: Method = Method {
         ARRIVALS,
         VARIANCE,
         FIXED_VARIANCE,
+        MODEL,
         T60,
         DRR,
         FREE_GAIN,
@@ -85,7 +87,7 @@ pub(super) const KEMD: Method = Method {
     reverb: Some(60.0),
     noise: Some(60.0),
     channels: Channels::Several,
-    check: |options| known_filter(options, &stft(options, 16_000, 1), 16_000).map(drop),
+    check: |options| known_filter(options, &stft(options, 16_000, 1), 16_000).and_then(|_| learned::check(options)),
     build: |setup| Ok(Box::new(Smoother::new(setup)?)),
 };
 
@@ -116,7 +118,8 @@ struct Smoother {
 }
 
 impl Smoother {
-    fn new(&Setup { options, rate, inputs, outputs, .. }: &Setup) -> Result<Self> {
+    fn new(setup: &Setup) -> Result<Self> {
+        let Setup { options, rate, inputs, outputs, .. } = *setup;
         let stft = stft(options, rate, inputs);
         let known_filter = known_filter(options, &stft, rate)?;
         if let Some(responses) = known_filter.as_ref().map(Spectrogram::channels).filter(|&count| count != inputs) {
@@ -134,7 +137,7 @@ impl Smoother {
             variance: Variance::Input,
             gain_cure: !options.flag(&FREE_GAIN),
         };
-        let (variance, fixed_variance) = (VarianceSource::new(options, &VARIANCE), options.flag(&FIXED_VARIANCE));
+        let (variance, fixed_variance) = (VarianceSource::new(setup, &VARIANCE)?, options.flag(&FIXED_VARIANCE));
         Ok(Self { stft, kemd, known_filter, variance, fixed_variance, outputs })
     }
 

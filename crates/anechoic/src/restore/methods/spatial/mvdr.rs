@@ -20,7 +20,7 @@ const T60: Parameter =
     Parameter::new("t60", super::T60.kind, "The reverberation time in seconds, to count late reverberation as noise");
 const LONG_WINDOW: Parameter = WINDOW.or("64");
 
-pub(super) const MVDR: Method = Method {
+pub(in crate::restore) const MVDR: Method = Method {
     name: "mvdr",
     summary: "Beamformer: passes the talker's direction undistorted and turns down the rest; needs two microphones",
     parameters: &[MINIMISE, STEERING, LOADING, ITERATIONS, T60, LONG_WINDOW],

@@ -5,6 +5,7 @@ use crate::Result;
 use crate::beamform::{Stages, Wpd};
 use crate::restore::method::{Block, Blocking, Channels, Estimate, Processor, Setup};
 use crate::restore::methods::WINDOW;
+use crate::restore::methods::learned::{self, MODEL};
 use crate::restore::methods::wpe::{DELAY, ITERATIONS, PSD_CONTEXT, Prediction, TAPS};
 use crate::restore::{Kind, Method, Parameter};
 
@@ -13,14 +14,27 @@ const REFINEMENTS: Parameter =
     Parameter::new("refinements", Kind::Integer(0, 100), "Extra rounds of the beamformer alone in each iteration")
         .or("2");
 
-pub(super) const WPD: Method = Method {
+pub(in crate::restore) const WPD: Method = Method {
     name: "wpd",
     summary: "Convolutional beamformer: removes reverberation and noise with one filter; WPE on one microphone",
-    parameters: &[TAPS, DELAY, ITERATIONS, REFINEMENTS, PSD_CONTEXT, STEERING, LOADING, VARIANCE, T60, DRR, WINDOW],
+    parameters: &[
+        TAPS,
+        DELAY,
+        ITERATIONS,
+        REFINEMENTS,
+        PSD_CONTEXT,
+        STEERING,
+        LOADING,
+        VARIANCE,
+        MODEL,
+        T60,
+        DRR,
+        WINDOW,
+    ],
     reverb: Some(60.0),
     noise: Some(60.0),
     channels: Channels::Spatial,
-    check: |_| Ok(()),
+    check: learned::check,
     build: |setup| Ok(Box::new(Convolutional::new(setup)?)),
 };
 
@@ -43,7 +57,7 @@ impl Convolutional {
             variance: None,
             masks: None,
         };
-        Ok(Self { prediction, wpd, variance: VarianceSource::new(options, &VARIANCE) })
+        Ok(Self { prediction, wpd, variance: VarianceSource::new(setup, &VARIANCE)? })
     }
 }
 
