@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from . import compose, corpus, weights
-from .model import Network
+from .model import Network, looking_back
 from .train import Plan, Trainer
 
 
@@ -29,6 +29,7 @@ def _train(options: argparse.Namespace) -> None:
         torch.set_num_threads(options.threads)
     torch.manual_seed(options.seed)
     network = weights.load(options.start) if options.start else Network(weights.parse_config(options.config))
+    network = looking_back(network) if options.causal else network
     Trainer(network, Plan(**{field.name: getattr(options, field.name) for field in fields(Plan)})).run()
 
 
@@ -55,6 +56,7 @@ def _add_training_options(train: argparse.ArgumentParser) -> None:
     origin = train.add_mutually_exclusive_group()
     origin.add_argument("--start", type=Path, help="weights to fine-tune")
     origin.add_argument("--config", default="{}", help="JSON that overrides the network's sizes")
+    train.add_argument("--causal", action="store_true", help="make the network look only back, as `live` needs")
     train.add_argument("--threads", type=_count)
     for name, kind, purpose in (
         ("batch", _count, "examples in a step"),

@@ -1,6 +1,6 @@
 """The network: a local stream of channels at each frequency position, and a full-band stream of one vector a frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
@@ -171,3 +171,20 @@ class Network(nn.Module):
         cells = analyse(filtered)
         output = self(torch.view_as_real(analyse(heard)), torch.view_as_real(cells))
         return synthesise(apply_gain(cells, expand(output.dry)))[:, : heard.shape[1]]
+
+
+@torch.no_grad()
+def looking_back(network: Network) -> Network:
+    """A causal network to train on from: taps on the past keep their lags, and those on the future join the present."""
+    config = network.config
+    if config.causal:
+        return network
+    causal = Network(replace(config, causal=True, level_past=config.level_past + config.level_future, level_future=0))
+    causal.load_state_dict(network.state_dict())
+    for module in causal.modules():
+        if isinstance(module, LocalBlock | FullBlock):
+            taps = module.time.weight.movedim(2, 0) if isinstance(module, LocalBlock) else module.taps
+            ahead = len(taps) // 2
+            present = taps[ahead] + 0.5 * taps[ahead + 1 :].sum(0)
+            taps.copy_(torch.cat([torch.zeros_like(taps[:ahead]), taps[:ahead], present[None]]))
+    return causal
