@@ -4,18 +4,30 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anechoic::restore::{Kind, METHODS, Method, Parameter};
-use anechoic::{Options, Restorer};
+use anechoic::{Options, Restorer, Stream};
 use anyhow::Context;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
-/// Every option of every method, as the user gave them.
-pub struct MethodOptions(ArgMatches);
+/// The options of the methods as the user gave them: of all methods, or of those that can stream.
+pub struct Given<const STREAMING: bool>(ArgMatches);
+
+pub type MethodOptions = Given<false>;
+pub type StreamOptions = Given<true>;
+
+fn methods(streaming: bool) -> impl Iterator<Item = &'static Method> {
+    METHODS.iter().filter(move |method| !streaming || method.streams())
+}
+
+/// For a stream, `--channels` is their number.
+fn common_parameters(streaming: bool) -> impl Iterator<Item = &'static Parameter> {
+    Options::COMMON.iter().filter(move |parameter| !streaming || parameter.name != "channels")
+}
 
 /// Each distinct option of the methods, with all its declarations.
-fn own_parameters() -> BTreeMap<&'static str, Vec<(&'static Method, &'static Parameter)>> {
+fn own_parameters(streaming: bool) -> BTreeMap<&'static str, Vec<(&'static Method, &'static Parameter)>> {
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
-    for method in METHODS {
+    for method in methods(streaming) {
         for parameter in method.parameters {
             by_name.entry(parameter.name).or_default().push((method, parameter));
         }
@@ -51,15 +63,17 @@ fn argument(parameter: &Parameter) -> Arg {
     }
 }
 
-fn common_argument(parameter: &Parameter) -> Arg {
+fn common_argument(parameter: &Parameter, streaming: bool) -> Arg {
     let argument = argument(parameter).help(describe(parameter));
     let with_caps = |argument: Arg, cap: fn(&Method) -> Option<f64>| {
-        let caps = METHODS.iter().filter_map(|method| Some((method, cap(method)?.to_string())));
+        let caps = methods(streaming).filter_map(|method| Some((method, cap(method)?.to_string())));
         argument.value_name("DB").help(format!("{} [default for {}]", parameter.help, by_method(caps, "; ")))
     };
     match (parameter.kind, parameter.name) {
         (Kind::Method, _) => {
-            let methods = METHODS.iter().map(|method| PossibleValue::new(method.name).help(method.summary));
+            let default = if streaming { Stream::DEFAULT_METHOD } else { Restorer::DEFAULT_METHOD };
+            let methods = methods(streaming).map(|method| PossibleValue::new(method.name).help(method.summary));
+            let argument = argument.help(format!("{} [default: {default}]", parameter.help));
             argument.short('m').value_parser(PossibleValuesParser::new(methods))
         }
         (Kind::Choice(words), _) => argument.value_parser(PossibleValuesParser::new(words)),
@@ -69,9 +83,9 @@ fn common_argument(parameter: &Parameter) -> Arg {
     }
 }
 
-impl clap::Args for MethodOptions {
+impl<const STREAMING: bool> clap::Args for Given<STREAMING> {
     fn augment_args(command: Command) -> Command {
-        let own = own_parameters().into_values().map(|declarations| {
+        let own = own_parameters(STREAMING).into_values().map(|declarations| {
             let descriptions = declarations.iter().map(|&(method, parameter)| match parameter.kind {
                 Kind::Choice(_) => (method, format!("{} ({})", describe(parameter), parameter.expects())),
                 _ => (method, describe(parameter)),
@@ -79,7 +93,7 @@ impl clap::Args for MethodOptions {
             let argument = argument(declarations[0].1).help(by_method(descriptions, "\n"));
             argument.help_heading("Options of the methods").hide_short_help(true)
         });
-        command.args(Options::COMMON.iter().map(common_argument)).args(own)
+        command.args(common_parameters(STREAMING).map(|parameter| common_argument(parameter, STREAMING))).args(own)
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -87,7 +101,7 @@ impl clap::Args for MethodOptions {
     }
 }
 
-impl clap::FromArgMatches for MethodOptions {
+impl<const STREAMING: bool> clap::FromArgMatches for Given<STREAMING> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         Ok(Self(matches.clone()))
     }
@@ -99,11 +113,17 @@ impl clap::FromArgMatches for MethodOptions {
 }
 
 impl MethodOptions {
-    /// Reads the files that the options name, and checks everything.
     pub fn restorer(&self) -> anyhow::Result<Restorer> {
+        self.build(Restorer::new)
+    }
+}
+
+impl<const STREAMING: bool> Given<STREAMING> {
+    /// Reads the files that the options name, and hands all to `build`, which checks them.
+    pub fn build<T>(&self, build: impl FnOnce(&Options) -> anechoic::Result<T>) -> anyhow::Result<T> {
         let (mut options, mut models) = (Options::default(), Vec::new());
-        let own = own_parameters().into_values().map(|declarations| declarations[0].1);
-        for &Parameter { name, kind, .. } in Options::COMMON.iter().chain(own) {
+        let own = own_parameters(STREAMING).into_values().map(|declarations| declarations[0].1);
+        for &Parameter { name, kind, .. } in common_parameters(STREAMING).chain(own) {
             if self.0.value_source(name) != Some(clap::parser::ValueSource::CommandLine) {
                 continue;
             }
@@ -118,7 +138,7 @@ impl MethodOptions {
                 _ => options.set(name, self.0.get_one::<String>(name).expect("the option was given").as_str()),
             }?;
         }
-        Restorer::new(&options).map_err(|error| match error {
+        build(&options).map_err(|error| match error {
             anechoic::Error::Input(_) if !models.is_empty() => anyhow::Error::from(error).context(models.join(" or ")),
             _ => error.into(),
         })

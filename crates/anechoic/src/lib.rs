@@ -31,5 +31,5 @@ mod store;
 
 pub use audio::Audio;
 pub use error::{Error, Result};
-pub use restore::{Options, Restorer, restore};
+pub use restore::{Options, Restorer, Stream, restore};
 pub use source::{AudioSource, Format, Sink, Source, Surround};

@@ -7,12 +7,15 @@ mod restore;
 mod score;
 mod simulate;
 mod speaker;
+mod stream;
 mod train;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Take the room and the noise out of recordings
     Restore(restore::Restore),
+    /// Restore raw samples as they arrive, from standard input to standard output
+    Stream(stream::Stream),
     /// Say what is wrong with recordings
     Analyze(analyze::Analyze),
     /// Measure recordings, against a clean reference or without one
@@ -34,6 +37,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Restore(command) => command.run(),
+            Self::Stream(command) => command.run(),
             Self::Analyze(command) => command.run(),
             Self::Score(command) => command.run(),
             Self::Report(command) => command.run(),

@@ -82,6 +82,18 @@ impl Suppressor {
         }
     }
 
+    /// Forgets the frames so far.
+    pub fn reset(&mut self) {
+        self.last_snr.fill(1.0);
+        self.absence.snr.fill(0.0);
+        (self.absence.frame_snr, self.absence.peak_snr) = (0.0, 1.0);
+    }
+
+    /// Changes the lowest gain.
+    pub fn set_floor(&mut self, floor: f32) {
+        self.settings.floor = floor;
+    }
+
     /// The gains for the next frame, from its `power` and its `noise` power.
     pub fn next(&mut self, power: &[f32], noise: &[f32]) -> &[f32] {
         autovectorise(

@@ -9,6 +9,8 @@ use crate::signal::simd::autovectorise;
 const SPEECH_SNR: f32 = 31.622_776;
 /// How much of a recording's start, in seconds, is heard backwards to find its first noise estimate.
 const WARM_UP: f64 = 2.0;
+/// A first estimate is the mean of this many frames.
+const GUESS_FRAMES: usize = 5;
 
 /// The probability that a cell holds speech, given its power over the noise's.
 #[inline(always)]
@@ -23,19 +25,27 @@ pub struct NoiseTracker {
     mean_presence: Vec<f32>,
     noise_smoothing: f32,
     presence_smoothing: f32,
+    /// How many of the next frames are taken to be noise.
+    guessing: usize,
 }
 
 impl NoiseTracker {
     /// Starts from a first guess of the `noise` power in each bin.
     pub fn new(noise: Vec<f32>, hop_seconds: f64) -> Self {
         let (noise_smoothing, presence_smoothing) = (smoothing(0.8, hop_seconds), smoothing(0.9, hop_seconds));
-        Self { mean_presence: vec![0.5; noise.len()], noise, noise_smoothing, presence_smoothing }
+        Self { mean_presence: vec![0.5; noise.len()], noise, noise_smoothing, presence_smoothing, guessing: 0 }
+    }
+
+    /// Forgets the noise, and takes the mean of the next few frames as its first guess. This is how a stream starts.
+    pub fn restart(&mut self) {
+        self.noise.fill(TINY_POWER);
+        self.mean_presence.fill(0.5);
+        self.guessing = GUESS_FRAMES;
     }
 
     /// A tracker ready for the first frame of `power`, even if the speech starts at once: it begins at the quietest
     /// moment of the first two seconds, and runs back from there.
     pub fn warmed_up(power: &Grid, hop_seconds: f64) -> Self {
-        const GUESS_FRAMES: usize = 5;
         // The frames at the very ends lie partly outside the signal.
         let edge = if power.frames() >= 4 * GUESS_FRAMES { 2 } else { 0 };
         let rows: Vec<_> =
@@ -54,7 +64,12 @@ impl NoiseTracker {
 
     /// Takes one frame's `power` and returns the noise power. A frame of digital silence changes nothing.
     pub fn update(&mut self, power: &[f32]) -> &[f32] {
-        if power.iter().any(|&power| power > 0.0) {
+        let sounds = power.iter().any(|&power| power > 0.0);
+        if sounds && self.guessing > 0 {
+            self.guessing -= 1;
+            let share = 1.0 / (GUESS_FRAMES - self.guessing) as f32;
+            self.noise.iter_mut().zip(power).for_each(|(noise, power)| *noise += share * (power - *noise));
+        } else if sounds {
             let Self { noise_smoothing, presence_smoothing, .. } = *self;
             autovectorise(
                 #[inline(always)]

@@ -1,4 +1,4 @@
-//! The network's blocks, run over all the frames of a recording.
+//! The network's blocks. Each can `run` over all the frames of a recording, or `step` through a stream.
 
 use rayon::prelude::*;
 
@@ -50,6 +50,36 @@ impl Frames {
     }
 }
 
+/// What a block remembers of a stream: its last few input rows, and room to work in.
+pub(super) struct Memory {
+    rows: Frames,
+    newest: usize,
+    spare: Vec<f32>,
+}
+
+impl Memory {
+    fn new(past: usize, width: usize, spare: usize) -> Self {
+        Self { rows: Frames::zeros(past + 1, width), newest: 0, spare: vec![0.0; spare] }
+    }
+
+    pub fn clear(&mut self) {
+        self.rows.values.fill(0.0);
+    }
+
+    fn push(&mut self, row: &[f32]) -> &mut [f32] {
+        self.newest = (self.newest + 1) % self.rows.count();
+        let slot = &mut self.rows.values[self.newest * row.len()..][..row.len()];
+        slot.copy_from_slice(row);
+        slot
+    }
+
+    /// The rows that a causal convolution sees, the oldest first, and the room to work in.
+    fn taps<const TAPS: usize>(&mut self, dilation: usize) -> ([&[f32]; TAPS], &mut [f32]) {
+        let (rows, oldest) = (&self.rows, self.newest + 1);
+        (std::array::from_fn(|tap| rows.row((oldest + tap * dilation) % rows.count())), &mut self.spare)
+    }
+}
+
 fn silu(values: &mut [f32]) {
     autovectorise(
         #[inline(always)]
@@ -88,18 +118,31 @@ impl LocalBlock {
     }
 
     pub fn run(&self, input: &Frames, output: &mut Frames) {
-        let (width, channels) = (input.width, self.time.outputs());
         output.tasks().for_each(|(first, rows)| {
-            // A position of zeros stands at each end.
-            let mut inner = vec![0.0; width + 2 * channels];
-            for (frame, row) in (first..).zip(rows.chunks_exact_mut(width)) {
-                let taps = [0, 1, 2].map(|tap| input.tapped(frame, tap, self.now, self.dilation));
-                self.time.apply(&taps, &mut inner[channels..][..width], Store::Set);
-                silu(&mut inner);
+            let mut inner = vec![0.0; input.width + 2 * self.time.outputs()];
+            for (frame, row) in (first..).zip(rows.chunks_exact_mut(input.width)) {
                 row.copy_from_slice(input.row(frame));
-                self.frequency.apply(&[0, 1, 2].map(|tap| &inner[tap * channels..]), row, Store::Add);
+                self.add([0, 1, 2].map(|tap| input.tapped(frame, tap, self.now, self.dilation)), &mut inner, row);
             }
         });
+    }
+
+    pub fn memory(&self, width: usize) -> Memory {
+        Memory::new(2 * self.dilation, width, width + 2 * self.time.outputs())
+    }
+
+    pub fn step(&self, memory: &mut Memory, row: &mut [f32]) {
+        memory.push(row);
+        let (taps, inner) = memory.taps(self.dilation);
+        self.add(taps, inner, row);
+    }
+
+    /// `inner` is as wide as `row`, with a position of zeros at each end.
+    fn add(&self, taps: [&[f32]; 3], inner: &mut [f32], row: &mut [f32]) {
+        let channels = self.time.outputs();
+        self.time.apply(&taps, &mut inner[channels..][..row.len()], Store::Set);
+        silu(inner);
+        self.frequency.apply(&[0, 1, 2].map(|tap| &inner[tap * channels..]), row, Store::Add);
     }
 }
 
@@ -131,15 +174,35 @@ impl FullBlock {
         full.tasks().for_each(|(first, rows)| {
             let (mut mixed, mut hidden) = (vec![0.0; rows.len()], vec![0.0; rows.len() / width * self.up.outputs()]);
             for (frame, mixed) in (first..).zip(mixed.chunks_exact_mut(width)) {
-                for (tap, weights) in self.taps.chunks_exact(width).enumerate() {
-                    let terms = weights.iter().zip(normal.tapped(frame, tap, self.now, self.dilation));
-                    mixed.iter_mut().zip(terms).for_each(|(sum, (weight, value))| *sum += weight * value);
-                }
+                self.mix([0, 1, 2, 3, 4].map(|tap| normal.tapped(frame, tap, self.now, self.dilation)), mixed);
             }
-            self.up.apply(&[&mixed], &mut hidden, Store::Set);
-            silu(&mut hidden);
-            self.down.apply(&[&hidden], rows, Store::Add);
+            self.add(&mixed, &mut hidden, rows);
         });
+    }
+
+    fn memory(&self) -> Memory {
+        Memory::new(4 * self.dilation, self.down.outputs(), self.down.outputs() + self.up.outputs())
+    }
+
+    fn step(&self, memory: &mut Memory, row: &mut [f32]) {
+        normalise(memory.push(row), row.len());
+        let (taps, spare) = memory.taps(self.dilation);
+        let (mixed, hidden) = spare.split_at_mut(row.len());
+        self.mix(taps, mixed);
+        self.add(mixed, hidden, row);
+    }
+
+    fn mix(&self, taps: [&[f32]; 5], mixed: &mut [f32]) {
+        mixed.fill(0.0);
+        for (weights, values) in self.taps.chunks_exact(mixed.len()).zip(taps) {
+            mixed.iter_mut().zip(weights.iter().zip(values)).for_each(|(sum, (weight, value))| *sum += weight * value);
+        }
+    }
+
+    fn add(&self, mixed: &[f32], hidden: &mut [f32], rows: &mut [f32]) {
+        self.up.apply(&[mixed], hidden, Store::Set);
+        silu(hidden);
+        self.down.apply(&[hidden], rows, Store::Add);
     }
 }
 
@@ -166,19 +229,40 @@ impl FullStage {
     }
 
     pub fn run(&self, local: &mut Frames, full: &mut Frames) {
-        let width = full.width;
-        let flat = |full_rows: &[f32]| vec![0.0; full_rows.len() / width * self.scatter.outputs()];
-        local.tasks().zip(full.tasks()).for_each(|((_, local), (_, full))| {
-            let mut flat = flat(full);
-            self.squeeze.apply(&[local], &mut flat, Store::Set);
-            self.gather.apply(&[&flat], full, Store::Add);
-        });
+        let spare = |full: &[f32]| vec![0.0; full.len() / self.gather.outputs() * self.spare()];
+        let tasks = local.tasks().zip(full.tasks());
+        tasks.for_each(|((_, local), (_, full))| self.gather(local, &mut spare(full), full));
         self.blocks.iter().for_each(|block| block.run(full));
-        local.tasks().zip(full.tasks()).for_each(|((_, local), (_, full))| {
-            let (mut flat, mut normal) = (flat(full), full.to_vec());
-            normalise(&mut normal, width);
-            self.scatter.apply(&[&normal], &mut flat, Store::Set);
-            self.widen.apply(&[&flat], local, Store::Add);
-        });
+        let tasks = local.tasks().zip(full.tasks());
+        tasks.for_each(|((_, local), (_, full))| self.scatter(full, &mut spare(full), local));
+    }
+
+    /// The values that one frame needs to work in.
+    pub fn spare(&self) -> usize {
+        self.scatter.outputs() + self.gather.outputs()
+    }
+
+    pub fn memories(&self) -> Vec<Memory> {
+        self.blocks.iter().map(FullBlock::memory).collect()
+    }
+
+    pub fn step(&self, memories: &mut [Memory], spare: &mut [f32], local: &mut [f32], full: &mut [f32]) {
+        self.gather(local, spare, full);
+        self.blocks.iter().zip(memories).for_each(|(block, memory)| block.step(memory, full));
+        self.scatter(full, spare, local);
+    }
+
+    fn gather(&self, local: &[f32], spare: &mut [f32], full: &mut [f32]) {
+        let flat = &mut spare[full.len()..];
+        self.squeeze.apply(&[local], flat, Store::Set);
+        self.gather.apply(&[flat], full, Store::Add);
+    }
+
+    fn scatter(&self, full: &[f32], spare: &mut [f32], local: &mut [f32]) {
+        let (normal, flat) = spare.split_at_mut(full.len());
+        normal.copy_from_slice(full);
+        normalise(normal, self.gather.outputs());
+        self.scatter.apply(&[normal], flat, Store::Set);
+        self.widen.apply(&[flat], local, Store::Add);
     }
 }

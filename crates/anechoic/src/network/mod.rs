@@ -6,6 +6,7 @@
 mod dense;
 mod features;
 mod layers;
+mod stepper;
 mod weights;
 
 use std::sync::{Arc, LazyLock};
@@ -17,8 +18,9 @@ use crate::signal::simd::autovectorise;
 use crate::signal::{Grid, Spectrogram, Stft, Window};
 use crate::{Error, Result};
 use dense::{Dense, Store};
-use features::{COMPRESSION, FEATURES, Features};
+use features::{COMPRESSION, Cells, FEATURES, Features};
 use layers::{Frames, FullStage, LocalBlock, normalise};
+pub use stepper::{FramePrediction, Stepper};
 use weights::{Config, Tensors};
 
 /// The network sees this many bins, which reach to 8 kHz.
@@ -27,7 +29,7 @@ pub const BINS: usize = 256;
 const FRAMES_A_TASK: usize = 32;
 
 /// The probabilities of a few facts about one frame.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Flags {
     /// Someone is talking.
     pub speech: f32,
@@ -122,8 +124,14 @@ impl Network {
         if (heard.frames(), heard.bins()) != (filtered.frames(), filtered.bins()) {
             return Err(Error::Input("the heard and the filtered spectra differ in shape".into()));
         }
-        let mut local = self.embed(&Features::new(heard, filtered, self.config.level_past, self.config.level_future));
-        let mut spare = Frames::zeros(heard.frames(), self.position.len());
+        let (features, width) = (Features::new(heard, filtered, self.config.reach()), self.position.len());
+        let mut local = Frames::zeros(heard.frames(), width);
+        local.tasks().for_each(|(first, rows)| {
+            let rows = (first..).zip(rows.chunks_exact_mut(width));
+            rows.for_each(|(frame, row)| self.embed(&features.of_frame(frame), row));
+        });
+        drop(features);
+        let mut spare = Frames::zeros(heard.frames(), width);
         let mut full = Frames::zeros(heard.frames(), self.config.width);
         for (index, group) in self.local.iter().enumerate() {
             for block in group {
@@ -134,54 +142,50 @@ impl Network {
                 stage.run(&mut local, &mut full);
             }
         }
-        let (dry, wet) = self.gains(&local);
-        Ok(Prediction { dry, wet, flags: self.frame_flags(full) })
-    }
-
-    fn embed(&self, features: &Features) -> Frames {
-        let mut local = Frames::zeros(features.frames(), self.position.len());
-        local.tasks().for_each(|(first, rows)| {
-            features.each_frame(first..first + rows.len() / self.position.len(), |index, mut cells| {
-                let mut row = &mut rows[index * self.position.len()..][..self.position.len()];
-                row.copy_from_slice(&self.position);
-                for fold in &self.folds {
-                    let own;
-                    (own, row) = row.split_at_mut(fold.positions * self.config.channels);
-                    fold.stem.apply(&[cells], own, Store::Add);
-                    cells = &cells[fold.positions * fold.bins * FEATURES..];
-                }
-            });
-        });
-        local
-    }
-
-    fn gains(&self, local: &Frames) -> (Grid, Grid) {
         let (mut dry, mut wet) = (Grid::filled(local.count(), BINS, 0.0), Grid::filled(local.count(), BINS, 0.0));
         let rows = dry.values_mut().par_chunks_exact_mut(BINS).zip(wet.values_mut().par_chunks_exact_mut(BINS));
-        rows.enumerate().with_min_len(FRAMES_A_TASK).for_each(|(frame, (dry, wet))| {
-            let (mut row, mut logits, mut bin) = (local.row(frame), [0.0; 2 * BINS], 0);
-            for fold in &self.folds {
-                let logits = &mut logits[..2 * fold.positions * fold.bins];
-                fold.head.apply(&[row], logits, Store::Set);
-                row = &row[fold.positions * self.config.channels..];
-                for position in logits.chunks_exact(2 * fold.bins) {
-                    dry[bin..][..fold.bins].copy_from_slice(&position[..fold.bins]);
-                    wet[bin..][..fold.bins].copy_from_slice(&position[fold.bins..]);
-                    bin += fold.bins;
-                }
-            }
-            logits_to_gains(dry);
-            logits_to_gains(wet);
-        });
-        (dry, wet)
+        let rows = rows.enumerate().with_min_len(FRAMES_A_TASK);
+        rows.for_each(|(frame, (dry, wet))| self.gains(local.row(frame), dry, wet));
+        let flags = full.values_mut().chunks_exact_mut(self.config.width).map(|row| self.frame_flags(row)).collect();
+        Ok(Prediction { dry, wet, flags })
     }
 
-    fn frame_flags(&self, mut full: Frames) -> Vec<Flags> {
-        let mut logits = vec![[0.0; 4]; full.count()];
-        normalise(full.values_mut(), self.config.width);
-        self.flags.apply(&[full.values_mut()], logits.as_flattened_mut(), Store::Set);
-        let flags = logits.into_iter().map(|logits| logits.map(sigmoid));
-        flags.map(|[speech, music, clean, room]| Flags { speech, music, clean, room }).collect()
+    /// Sets a `row` of the local stream from its frame's features.
+    fn embed(&self, cells: &Cells, mut row: &mut [f32]) {
+        let mut cells = cells.as_flattened();
+        row.copy_from_slice(&self.position);
+        for fold in &self.folds {
+            let own;
+            (own, row) = row.split_at_mut(fold.positions * self.config.channels);
+            fold.stem.apply(&[cells], own, Store::Add);
+            cells = &cells[fold.positions * fold.bins * FEATURES..];
+        }
+    }
+
+    /// Sets one frame's gains from its last `row` of the local stream.
+    fn gains(&self, mut row: &[f32], dry: &mut [f32], wet: &mut [f32]) {
+        let (mut logits, mut bin) = ([0.0; 2 * BINS], 0);
+        for fold in &self.folds {
+            let logits = &mut logits[..2 * fold.positions * fold.bins];
+            fold.head.apply(&[row], logits, Store::Set);
+            row = &row[fold.positions * self.config.channels..];
+            for position in logits.chunks_exact(2 * fold.bins) {
+                dry[bin..][..fold.bins].copy_from_slice(&position[..fold.bins]);
+                wet[bin..][..fold.bins].copy_from_slice(&position[fold.bins..]);
+                bin += fold.bins;
+            }
+        }
+        logits_to_gains(dry);
+        logits_to_gains(wet);
+    }
+
+    /// One frame's flags, from its last `row` of the full-band stream.
+    fn frame_flags(&self, row: &mut [f32]) -> Flags {
+        let mut logits = [0.0; 4];
+        normalise(row, self.config.width);
+        self.flags.apply(&[row], &mut logits, Store::Set);
+        let [speech, music, clean, room] = logits.map(sigmoid);
+        Flags { speech, music, clean, room }
     }
 }
 

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::BINS;
 use super::dense::Dense;
+use super::features::Reach;
 use crate::Result;
 use crate::store::{Stored, StoredFormat};
 
@@ -35,6 +36,10 @@ pub(super) struct Config {
 impl Config {
     pub fn positions(&self) -> usize {
         self.bands.iter().map(|band| band.0).sum()
+    }
+
+    pub fn reach(&self) -> Reach {
+        Reach { past: self.level_past, future: self.level_future }
     }
 
     /// Which of a convolution's `taps` sees the present frame.

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
+use super::options::{NOISE, REVERB};
 use super::{METHODS, Options, Parameter};
+use crate::signal::{Spectrogram, Stft, amplitude};
 use crate::{Audio, Result};
 
 /// A row of the method table.
@@ -21,12 +23,20 @@ pub struct Method {
     /// Refuses, before any audio is read, options that cannot work together and damaged models.
     pub(crate) check: fn(&Options) -> Result<()>,
     pub(crate) build: fn(&Setup) -> Result<Box<dyn Processor>>,
+    pub(crate) stream: Option<BuildStream>,
 }
+
+type BuildStream = fn(&Setup) -> Result<Box<dyn FrameProcessor>>;
 
 impl Method {
     /// The row called `name`.
     pub fn named(name: &str) -> Option<&'static Self> {
         METHODS.iter().find(|method| method.name == name)
+    }
+
+    /// Whether a [`Stream`](super::Stream) can run it.
+    pub fn streams(&self) -> bool {
+        self.stream.is_some()
     }
 }
 
@@ -41,18 +51,40 @@ pub(crate) enum Channels {
     Spatial,
 }
 
-/// What a [`Processor`] is built for.
+/// The shares of the amplitude that the user's caps keep, each above 0 and at most 1.
+#[derive(Clone, Copy)]
+pub(crate) struct Kept {
+    pub reverb: f32,
+    pub noise: f32,
+}
+
+impl Kept {
+    pub fn new(method: &Method, options: &Options) -> Self {
+        Self {
+            reverb: Self::share(method.reverb, options.optional_number(&REVERB)),
+            noise: Self::share(method.noise, options.optional_number(&NOISE)),
+        }
+    }
+
+    /// From a cap in dB. A method with no `default` for it removes nothing of that kind.
+    pub fn share(default: Option<f64>, given: Option<f64>) -> f32 {
+        default.map_or(1.0, |default| amplitude(-given.unwrap_or(default)) as f32)
+    }
+
+    pub fn lets_remove(self) -> bool {
+        self.reverb < 1.0 || self.noise < 1.0
+    }
+}
+
+/// What a [`Processor`] or a [`FrameProcessor`] is built for.
 pub(crate) struct Setup<'a> {
     pub options: &'a Options,
     pub rate: u32,
-    /// Channels in each block. None is dead or a copy of another.
+    /// Channels in each block or frame. Except in a stream, none is dead or a copy of another.
     pub inputs: usize,
     /// Channels wanted back: `inputs`, or 1 for the first channel alone when merging an array.
     pub outputs: usize,
-    /// The share of the amplitude of the reverberation that the user wants kept, above 0 and at most 1.
-    pub reverb_kept: f32,
-    /// The same for the noise.
-    pub noise_kept: f32,
+    pub kept: Kept,
 }
 
 /// How a method wants a recording cut up. Lengths are in seconds.
@@ -124,4 +156,17 @@ pub(crate) trait Processor: Send + Sync {
     }
 
     fn process(&mut self, block: &Block) -> Result<Estimate>;
+}
+
+/// A method at work on a stream. After construction it allocates nothing and uses no other thread.
+pub(crate) trait FrameProcessor: Send + Sync {
+    /// The transform of its frames, whose length is the latency.
+    fn stft(&self) -> &Stft;
+
+    /// Restores the first [`Setup::outputs`] channels of one `frame` in place, leaving in what is `kept`. The frame is
+    /// finite and not silent, but may have any level. If the result is not finite, the processor is reset.
+    fn process(&mut self, frame: &mut Spectrogram, kept: Kept);
+
+    /// Forgets all that it has heard. It is also called before the first frame.
+    fn reset(&mut self);
 }

@@ -1,4 +1,4 @@
-//! Restoring a whole recording: the methods, their options, and all that is done around them.
+//! Restoring a recording or a [`Stream`]: the methods, their options, and all that is done around them.
 //!
 //! A [`Restorer`] first surveys a [`Source`] and makes a [`Plan`], which says how the channels will be treated. Running
 //! the plan reads the source again, block by block, and writes to a [`Sink`](crate::Sink). Work is spread over the
@@ -11,6 +11,7 @@ mod methods;
 mod options;
 mod parameter;
 mod schedule;
+mod stream;
 mod survey;
 mod track;
 
@@ -22,6 +23,7 @@ pub use methods::METHODS;
 pub use options::Options;
 pub use parameter::{Kind, Parameter, Value};
 pub use schedule::{Plan, Report};
+pub use stream::Stream;
 pub use survey::{ChannelSurvey, Survey};
 
 use crate::{Audio, AudioSource, Result, Source};
@@ -40,9 +42,12 @@ pub struct Restorer {
 }
 
 impl Restorer {
+    /// The method of options that name none.
+    pub const DEFAULT_METHOD: &str = "auto";
+
     /// Checks that every option applies to the chosen method, and that any model among them can be read.
     pub fn new(options: &Options) -> Result<Self> {
-        let method = options.method()?;
+        let method = options.method_or(Self::DEFAULT_METHOD)?;
         (method.check)(options)?;
         Ok(Self { method, options: options.clone() })
     }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Kind, METHODS, Method, Parameter, Value};
+use super::{Kind, METHODS, Method, Parameter, Restorer, Value};
 use crate::{Error, Result};
 
-const METHOD: Parameter = Parameter::new("method", Kind::Method, "How to restore").or("auto");
+const METHOD: Parameter = Parameter::new("method", Kind::Method, "How to restore").or(Restorer::DEFAULT_METHOD);
 pub(super) const REVERB: Parameter =
     Parameter::new("reverb", Kind::Number(0.0, 200.0), "The most reverberation to remove, in dB; 0 keeps the room");
 pub(super) const NOISE: Parameter =
@@ -29,7 +29,7 @@ impl Options {
     /// The options that apply to every method. Each [`Method`] lists its own as well.
     pub const COMMON: &'static [Parameter] = &[METHOD, REVERB, NOISE, ARRAY, CHANNELS];
 
-    /// Sets an option. Underscores in `name` count as dashes. The value is checked by [`Restorer::new`](super::Restorer::new).
+    /// Sets an option. Underscores in `name` count as dashes. The value is checked by [`Restorer::new`].
     ///
     /// # Errors
     /// If no method has such an option.
@@ -49,9 +49,10 @@ impl Options {
     }
 
     /// The chosen method, once every given option is seen to suit it.
-    pub(super) fn method(&self) -> Result<&'static Method> {
+    pub(super) fn method_or(&self, default: &str) -> Result<&'static Method> {
         self.given.get(METHOD.name).map(|name| METHOD.accept(name)).transpose()?;
-        let method = Method::named(self.choice(&METHOD)).expect("the name was accepted");
+        let name = if self.given.contains_key(METHOD.name) { self.choice(&METHOD) } else { default };
+        let method = Method::named(name).expect("the name was accepted");
         for (&name, value) in &self.given {
             let Some(parameter) = Self::COMMON.iter().chain(method.parameters).find(|own| own.name == name) else {
                 let takes = |other: &&Method| other.parameters.iter().any(|own| own.name == name);

@@ -7,9 +7,12 @@ use crate::{Error, Format, Result, Source};
 /// The length of the slices whose levels are compared, in seconds.
 const SLICE: f64 = 0.1;
 /// Beyond this a sample is damage, not sound, even in a floating-point file.
-const LARGEST_SAMPLE: f64 = 1e15;
+pub(super) const LARGEST_SAMPLE: f64 = 1e15;
 /// Level differences between two channels are counted in steps of 1 dB, up to this many each way.
 const WIDEST_DIFFERENCE: usize = 60;
+
+/// A run of zeros this long, in seconds, is digital silence.
+pub(super) const SHORTEST_SILENCE: f64 = 0.01;
 
 /// Replaces samples that are not usable numbers with zero, and counts them.
 pub(super) fn repair(samples: &mut [f64]) -> u64 {

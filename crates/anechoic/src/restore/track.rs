@@ -2,19 +2,15 @@
 
 use std::ops::Range;
 
-use super::limiter::limit;
-use super::method::{Block, Channels, Estimate, Processor, Setup};
-use super::options::{NOISE, REVERB};
+use super::limiter::{self, Limiter};
+use super::method::{Block, Channels, Estimate, Kept, Processor, Setup};
+use super::survey::SHORTEST_SILENCE;
 use super::{Layout, Method, Options, Role, Survey};
-use crate::signal::{Stft, Window, amplitude};
+use crate::signal::{Stft, Window};
 use crate::{Audio, Format, Result};
 
 /// The RMS at which methods see a track.
 const WORKING_LEVEL: f64 = 0.05;
-/// Restored samples stay below this, unless the input's own were higher.
-const CEILING: f64 = 0.985;
-/// A run of zeros this long, in seconds, is digital silence.
-const SHORTEST_SILENCE: f64 = 0.01;
 
 /// Channels that are restored together.
 pub(super) struct Track {
@@ -28,8 +24,7 @@ pub(super) struct Track {
     ceiling: f32,
     /// The mix that a one-channel method hears of linked channels.
     downmix: Option<Vec<f32>>,
-    reverb_kept: f32,
-    noise_kept: f32,
+    kept: Kept,
 }
 
 /// What restoring adds to each output channel of a block, at the recording's level.
@@ -49,33 +44,26 @@ impl Track {
             Role::Copy { of, gain } if channels.contains(of) && !layout.merged => loudest.max(gain.abs()),
             _ => loudest,
         });
-        // A floating-point file may lie above full scale; it then keeps to its own peak.
-        let ceiling = if peak * loudest_copy > 1.0 { peak } else { CEILING / loudest_copy };
         let sign = |&channel: &usize| survey.product(channels[0], channel).signum() as f32 / channels.len() as f32;
-        let kept = |cap, default: Option<f64>| {
-            default.map_or(1.0, |default| amplitude(-options.optional_number(cap).unwrap_or(default)) as f32)
-        };
         Self {
             channels: channels.to_vec(),
             outputs: if layout.merged { 1 } else { channels.len() },
             format: survey.format,
             scale,
-            ceiling: (ceiling * scale) as f32,
+            ceiling: (limiter::ceiling(peak, loudest_copy) * scale) as f32,
             downmix: (one && channels.len() > 1).then(|| channels.iter().map(sign).collect()),
-            reverb_kept: kept(&REVERB, method.reverb),
-            noise_kept: kept(&NOISE, method.noise),
+            kept: Kept::new(method, options),
         }
     }
 
     /// Whether the caps let the method remove anything.
     pub fn changes(&self) -> bool {
-        self.reverb_kept < 1.0 || self.noise_kept < 1.0
+        self.kept.lets_remove()
     }
 
     pub fn processor(&self, method: &Method, options: &Options) -> Result<Box<dyn Processor>> {
         let (inputs, outputs) = if self.downmix.is_some() { (1, 1) } else { (self.channels.len(), self.outputs) };
-        let Self { reverb_kept, noise_kept, .. } = *self;
-        (method.build)(&Setup { options, rate: self.format.rate, inputs, outputs, reverb_kept, noise_kept })
+        (method.build)(&Setup { options, rate: self.format.rate, inputs, outputs, kept: self.kept })
     }
 
     /// Restores the interleaved `samples` of a block, of which the frames `core` are not context.
@@ -86,7 +74,7 @@ impl Track {
         if block.core.is_empty() {
             return Ok(change);
         }
-        let (mut restored, note) = match &self.downmix {
+        let (restored, note) = match &self.downmix {
             None => self.capped(processor.process(&block)?),
             Some(weights) => {
                 let mixed = Block { audio: mix_down(&block.audio, weights), core: block.core.clone(), ..block };
@@ -95,11 +83,11 @@ impl Track {
             }
         };
         change.note = note;
-        limit(&mut restored, &block.audio, self.ceiling);
+        let mut limiter = Limiter::new(restored.frames(), self.format.rate, limiter::RELEASE);
+        let mut restored = restored.into_channels();
+        limiter.limit(&mut restored, block.audio.channels(), self.ceiling);
         let unscale = self.scale.recip() as f32;
-        for ((change, restored), heard) in
-            change.channels.iter_mut().zip(restored.channels()).zip(block.audio.channels())
-        {
+        for ((change, restored), heard) in change.channels.iter_mut().zip(&restored).zip(block.audio.channels()) {
             let mut done = 0;
             for run in &runs {
                 for ((change, restored), heard) in
@@ -142,7 +130,7 @@ impl Track {
         if speech.channels().len() > self.outputs {
             speech = speech.first_channels(self.outputs);
         }
-        for (part, kept) in [(reverb, self.reverb_kept), (noise, self.noise_kept)] {
+        for (part, kept) in [(reverb, self.kept.reverb), (noise, self.kept.noise)] {
             if let Some(part) = part {
                 speech.add_scaled(&part, kept);
             }

@@ -11,6 +11,7 @@ pub use num_complex::{Complex32, Complex64};
 pub use resample::resample;
 pub(crate) use spectrogram::Band;
 pub use spectrogram::{Grid, Spectrogram};
+pub(crate) use stft::FrameTransform;
 pub use stft::{Stft, Window};
 
 /// The amplitude ratio that `decibels` stands for.

@@ -149,13 +149,25 @@ impl Spectrogram {
     /// Each cell's squared magnitude, averaged over the channels.
     pub fn power(&self) -> Grid {
         let mut power = Grid::filled(self.frames, self.bins, 0.0);
-        let share = 1.0 / self.channels as f32;
-        power.values.par_chunks_exact_mut(self.bins).enumerate().with_min_len(64).for_each(|(frame, row)| {
-            for channel in 0..self.channels {
-                row.iter_mut().zip(self.row(channel, frame)).for_each(|(sum, cell)| *sum += share * cell.norm_sqr());
-            }
-        });
+        let rows = power.values.par_chunks_exact_mut(self.bins).enumerate().with_min_len(64);
+        rows.for_each(|(frame, row)| self.frame_power(frame, row));
         power
+    }
+
+    /// Sets `power` to the squared magnitudes of the lowest bins of one frame, averaged over the channels.
+    pub(crate) fn frame_power(&self, frame: usize, power: &mut [f32]) {
+        let share = 1.0 / self.channels as f32;
+        power.fill(0.0);
+        for channel in 0..self.channels {
+            power.iter_mut().zip(self.row(channel, frame)).for_each(|(sum, cell)| *sum += share * cell.norm_sqr());
+        }
+    }
+
+    /// Multiplies the lowest bins of one frame by the same `gains` in every channel.
+    pub(crate) fn apply_to_frame(&mut self, frame: usize, gains: &[f32]) {
+        for channel in 0..self.channels {
+            self.row_mut(channel, frame).iter_mut().zip(gains).for_each(|(cell, gain)| *cell *= gain);
+        }
     }
 
     /// Multiplies every channel by the same `gains`, which have this spectrogram's frames. Bins that `gains` lacks stay as they are.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 
-use super::Spectrogram;
+use super::{Complex32, Spectrogram};
 use crate::{Audio, Error, Result};
 
 /// Frames that one thread takes at a time.
@@ -45,8 +45,8 @@ impl Window {
 #[derive(Clone)]
 pub struct Stft {
     hop: usize,
-    analysis: Vec<f32>,
-    synthesis: Vec<f32>,
+    analysis: Arc<[f32]>,
+    synthesis: Arc<[f32]>,
     forward: Arc<dyn RealToComplex<f32>>,
     inverse: Arc<dyn ComplexToReal<f32>>,
 }
@@ -84,7 +84,7 @@ impl Stft {
         let synthesis = (0..size).map(|n| analysis[n] / (cover(n) * size as f32)).collect();
         let mut planner = RealFftPlanner::new();
         let (forward, inverse) = (planner.plan_fft_forward(size), planner.plan_fft_inverse(size));
-        Self { hop, analysis, synthesis, forward, inverse }
+        Self { hop, analysis: analysis.into(), synthesis, forward, inverse }
     }
 
     /// Samples a frame.
@@ -120,19 +120,11 @@ impl Stft {
         spectra.cells_mut().par_chunks_exact_mut(frames * bins).zip(channels).for_each(|(cells, samples)| {
             let samples = samples.as_ref();
             cells.par_chunks_mut(FRAMES_A_TASK * bins).enumerate().for_each(|(task, cells)| {
-                let (mut frame, mut spectrum) = (vec![0.0; size], self.forward.make_output_vec());
-                let mut scratch = self.forward.make_scratch_vec();
+                let mut transform = self.frame_transform();
                 for (index, row) in cells.chunks_exact_mut(bins).enumerate() {
                     let end = (task * FRAMES_A_TASK + index + 1) * self.hop;
                     let inside = &samples[end.saturating_sub(size).min(samples.len())..end.min(samples.len())];
-                    if inside.len() < size {
-                        frame.fill(0.0);
-                    }
-                    let windowed = frame.iter_mut().zip(&self.analysis).skip(size.saturating_sub(end));
-                    windowed.zip(inside).for_each(|((value, weight), sample)| *value = weight * sample);
-                    let done = self.forward.process_with_scratch(&mut frame, &mut spectrum, &mut scratch);
-                    done.expect("the buffers have the plan's sizes");
-                    row.copy_from_slice(&spectrum[..bins]);
+                    transform.analyse(inside, size.saturating_sub(end), row);
                 }
             });
         });
@@ -145,22 +137,12 @@ impl Stft {
         let mut audio = Audio::silence(rate, spectra.channels(), samples);
         audio.channels_mut().collect::<Vec<_>>().into_par_iter().enumerate().for_each(|(channel, samples)| {
             samples.par_chunks_mut(FRAMES_A_TASK * hop).enumerate().for_each(|(task, samples)| {
-                let (mut frame, mut spectrum) = (vec![0.0; size], self.inverse.make_input_vec());
-                let mut scratch = self.inverse.make_scratch_vec();
-                let first = task * FRAMES_A_TASK;
+                let (mut transform, first) = (self.frame_transform(), task * FRAMES_A_TASK);
                 for index in first..spectra.frames().min(first + self.frames(samples.len())) {
-                    spectrum[..bins].copy_from_slice(&spectra.row(channel, index)[..bins]);
-                    spectrum[bins..].fill(0.0.into());
-                    spectrum[0].im = 0.0;
-                    if size.is_multiple_of(2) {
-                        spectrum[size / 2].im = 0.0;
-                    }
-                    let done = self.inverse.process_with_scratch(&mut spectrum, &mut frame, &mut scratch);
-                    done.expect("the buffers have the plan's sizes, and the end bins are real");
                     let end = (index - first + 1) * hop;
-                    let windowed = frame.iter().zip(&self.synthesis).skip(size.saturating_sub(end));
-                    let covered = samples.iter_mut().skip(end.saturating_sub(size));
-                    covered.zip(windowed).for_each(|(sample, (value, weight))| *sample += value * weight);
+                    let start = end.saturating_sub(size).min(samples.len());
+                    let cells = &spectra.row(channel, index)[..bins];
+                    transform.add_inverse(cells, size.saturating_sub(end), &mut samples[start..]);
                 }
             });
         });
@@ -170,6 +152,51 @@ impl Stft {
     /// Transforms back to the rate and length of `original`.
     pub fn synthesise_like(&self, spectra: &Spectrogram, original: &Audio) -> Audio {
         self.synthesise(spectra, original.rate(), original.frames())
+    }
+
+    pub(crate) fn frame_transform(&self) -> FrameTransform {
+        FrameTransform {
+            frame: vec![0.0; self.size()],
+            spectrum: vec![Complex32::ZERO; self.bins()],
+            scratch: vec![Complex32::ZERO; self.forward.get_scratch_len().max(self.inverse.get_scratch_len())],
+            stft: self.clone(),
+        }
+    }
+}
+
+/// Transforms one frame at a time, without allocating.
+pub(crate) struct FrameTransform {
+    stft: Stft,
+    frame: Vec<f32>,
+    spectrum: Vec<Complex32>,
+    scratch: Vec<Complex32>,
+}
+
+impl FrameTransform {
+    /// Fills `cells` with the lowest bins of a frame that has `lead` zeros, then `samples`, then zeros.
+    pub fn analyse(&mut self, samples: &[f32], lead: usize, cells: &mut [Complex32]) {
+        if samples.len() < self.frame.len() {
+            self.frame.fill(0.0);
+        }
+        let windowed = self.frame[lead..].iter_mut().zip(&self.stft.analysis[lead..]);
+        windowed.zip(samples).for_each(|((value, weight), sample)| *value = weight * sample);
+        let done = self.stft.forward.process_with_scratch(&mut self.frame, &mut self.spectrum, &mut self.scratch);
+        done.expect("the buffers have the plan's sizes");
+        cells.copy_from_slice(&self.spectrum[..cells.len()]);
+    }
+
+    /// Adds to `samples` the frame whose lowest bins are `cells`, less its first `lead` samples.
+    pub fn add_inverse(&mut self, cells: &[Complex32], lead: usize, samples: &mut [f32]) {
+        self.spectrum[..cells.len()].copy_from_slice(cells);
+        self.spectrum[cells.len()..].fill(Complex32::ZERO);
+        self.spectrum[0].im = 0.0;
+        if self.frame.len().is_multiple_of(2) {
+            self.spectrum[self.frame.len() / 2].im = 0.0;
+        }
+        let done = self.stft.inverse.process_with_scratch(&mut self.spectrum, &mut self.frame, &mut self.scratch);
+        done.expect("the buffers have the plan's sizes, and the end bins are real");
+        let windowed = self.frame[lead..].iter().zip(&self.stft.synthesis[lead..]);
+        samples.iter_mut().zip(windowed).for_each(|(sample, (value, weight))| *sample += value * weight);
     }
 }
 

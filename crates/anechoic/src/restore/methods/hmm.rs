@@ -35,6 +35,7 @@ pub(in crate::restore) const HMM: Method = Method {
     channels: Channels::Several,
     check: |options| stored(options, &SPEECH_MODEL, Subject::Speech).and(noise_model(options)).map(drop),
     build,
+    stream: None,
 };
 
 fn stored(options: &Options, parameter: &Parameter, subject: Subject) -> Result<Option<Model>> {
@@ -76,7 +77,7 @@ fn build(setup: &Setup) -> Result<Box<dyn Processor>> {
         speech: speech.map_or_else(|| Cow::Borrowed(Model::speech()), Cow::Owned),
         noise: noise_model(setup.options)?,
         hybrid: setup.options.choice(&FILTER) == "hybrid",
-        floor: setup.noise_kept,
+        floor: setup.kept.noise,
         pitch_pass: PitchPass::new(setup)?,
         outputs: setup.outputs,
     }))

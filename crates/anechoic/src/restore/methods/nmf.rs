@@ -58,6 +58,7 @@ pub(in crate::restore) const NMFD_NMF: Method = Method {
     channels: Channels::One,
     check: |options| Settings::new(options).map(drop),
     build: |setup| Ok(Box::new(Factoriser::new(Settings::new(setup.options)?, setup.rate))),
+    stream: None,
 };
 pub(in crate::restore) const NMFD_STACKED: Method = Method {
     name: "nmfd-stacked",

@@ -2,14 +2,14 @@
 
 use super::WINDOW;
 use crate::denoise::phase::reconstruct;
-use crate::denoise::suppressor::{Rule, Suppression};
+use crate::denoise::suppressor::{Rule, Suppression, Suppressor};
 use crate::denoise::synchronous::PitchStft;
-use crate::denoise::tracker::track_noise;
+use crate::denoise::tracker::{NoiseTracker, track_noise};
 use crate::features::pitch;
-use crate::restore::method::{Block, Blocking, Channels, Estimate, Processor, Setup};
+use crate::restore::method::{Block, Blocking, Channels, Estimate, FrameProcessor, Kept, Processor, Setup};
 use crate::restore::{Kind, Method, Parameter};
-use crate::signal::{Grid, Stft, Window};
-use crate::{Audio, Result};
+use crate::signal::{Grid, Spectrogram, Stft, Window};
+use crate::{Audio, Error, Result};
 
 const SMOOTHING: Parameter = Parameter::new(
     "smoothing",
@@ -32,17 +32,20 @@ pub(in crate::restore) const OMLSA: Method = Method {
     channels: Channels::Several,
     check: |_| Ok(()),
     build: |setup| build(setup, Rule::OmLsa),
+    stream: Some(|setup| stream(setup, Rule::OmLsa)),
 };
 pub(in crate::restore) const LSA: Method = Method {
     name: "lsa",
     summary: "Log-spectral amplitude estimator: removes steady noise",
     build: |setup| build(setup, Rule::Lsa),
+    stream: Some(|setup| stream(setup, Rule::Lsa)),
     ..OMLSA
 };
 pub(in crate::restore) const WIENER: Method = Method {
     name: "wiener",
     summary: "Decision-directed Wiener filter: removes steady noise",
     build: |setup| build(setup, Rule::Wiener),
+    stream: Some(|setup| stream(setup, Rule::Wiener)),
     ..OMLSA
 };
 
@@ -60,6 +63,14 @@ impl PitchPass {
             (setup.options.flag(&PITCH_SYNCHRONOUS), setup.options.flag(&HARMONIC_PHASE));
         let pass = |stft| Self { stft, synchronous, harmonic_phase };
         (synchronous || harmonic_phase).then(|| PitchStft::new(setup.rate).map(pass)).transpose()
+    }
+
+    /// Refuses the options that ask for it.
+    pub fn refuse_in_stream(setup: &Setup) -> Result<()> {
+        match [PITCH_SYNCHRONOUS, HARMONIC_PHASE].iter().find(|option| setup.options.flag(option)) {
+            Some(option) => Err(Error::Usage(format!("`{}` needs the whole recording", option.name))),
+            None => Ok(()),
+        }
     }
 
     /// Filters the channels `heard` by the `gains` for their power.
@@ -83,15 +94,19 @@ struct Denoiser {
     outputs: usize,
 }
 
-fn build(setup: &Setup, rule: Rule) -> Result<Box<dyn Processor>> {
+fn settings(setup: &Setup, rule: Rule) -> (Stft, Suppression) {
     let options = setup.options;
     let suppression = Suppression {
         rule,
         smoothing: options.optional_number(&SMOOTHING).unwrap_or(Suppression::new(rule).smoothing),
         min_prior_snr: 10f64.powf(options.number(&MIN_SNR) / 10.0) as f32,
-        floor: setup.noise_kept,
+        floor: setup.kept.noise,
     };
-    let stft = Stft::for_rate(setup.rate, options.number(&WINDOW), 2, Window::SqrtHann);
+    (Stft::for_rate(setup.rate, options.number(&WINDOW), 2, Window::SqrtHann), suppression)
+}
+
+fn build(setup: &Setup, rule: Rule) -> Result<Box<dyn Processor>> {
+    let (stft, suppression) = settings(setup, rule);
     Ok(Box::new(Denoiser { pitch_pass: PitchPass::new(setup)?, stft, suppression, outputs: setup.outputs }))
 }
 
@@ -117,5 +132,41 @@ impl Processor for Denoiser {
             }
             None => speech,
         }))
+    }
+}
+
+struct StreamDenoiser {
+    stft: Stft,
+    power: Vec<f32>,
+    tracker: NoiseTracker,
+    suppressor: Suppressor,
+}
+
+fn stream(setup: &Setup, rule: Rule) -> Result<Box<dyn FrameProcessor>> {
+    PitchPass::refuse_in_stream(setup)?;
+    let ((stft, suppression), rate) = (settings(setup, rule), f64::from(setup.rate));
+    let hop_seconds = stft.hop() as f64 / rate;
+    Ok(Box::new(StreamDenoiser {
+        power: vec![0.0; stft.bins()],
+        tracker: NoiseTracker::new(vec![0.0; stft.bins()], hop_seconds),
+        suppressor: Suppressor::new(suppression, stft.bins(), hop_seconds, rate / stft.size() as f64),
+        stft,
+    }))
+}
+
+impl FrameProcessor for StreamDenoiser {
+    fn stft(&self) -> &Stft {
+        &self.stft
+    }
+
+    fn process(&mut self, frame: &mut Spectrogram, kept: Kept) {
+        frame.frame_power(0, &mut self.power);
+        self.suppressor.set_floor(kept.noise);
+        frame.apply_to_frame(0, self.suppressor.next(&self.power, self.tracker.update(&self.power)));
+    }
+
+    fn reset(&mut self) {
+        self.tracker.restart();
+        self.suppressor.reset();
     }
 }

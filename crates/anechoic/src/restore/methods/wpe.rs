@@ -34,6 +34,7 @@ pub(in crate::restore) const WPE: Method = Method {
     channels: Channels::Several,
     check: |_| Ok(()),
     build: |setup| Ok(Box::new(Prediction::new(setup)?)),
+    stream: None,
 };
 
 /// WPE as the user's options describe it.

@@ -28,6 +28,7 @@ pub(in crate::restore) const AUTO: Method = Method {
     channels: Channels::Several,
     check: learned::check,
     build: |setup| Ok(Box::new(Auto::new(setup)?)),
+    stream: None,
 };
 
 struct Auto {
@@ -42,7 +43,7 @@ impl Auto {
         Ok(Self {
             listener: Listener::new(setup)?,
             linear: Linear::new(setup.rate),
-            mix: Mix { reverb_kept: setup.reverb_kept, noise_kept: setup.noise_kept },
+            mix: Mix { reverb_kept: setup.kept.reverb, noise_kept: setup.kept.noise },
             outputs: setup.outputs,
         })
     }

@@ -8,7 +8,7 @@ use crate::dereverb::nmf::{
     ActivationNmfd, Analysis, Divergence, Free, Init, Nmf, Nmfd, Shape, SpeechBases, Synthesis,
 };
 use crate::restore::{Method, Options, Parameter, Value};
-use crate::{Error, Result};
+use crate::{Error, Restorer, Result};
 
 pub(super) enum Model {
     Deconvolution(Nmfd),
@@ -28,7 +28,7 @@ pub(super) struct Settings {
 
 impl Settings {
     pub fn new(options: &Options) -> Result<Self> {
-        let own = OwnOptions { options, method: options.method()? };
+        let own = OwnOptions { options, method: options.method_or(Restorer::DEFAULT_METHOD)? };
         let learned = match options.value(&BASES) {
             Some(Value::Model(bytes)) => Some(SpeechBases::from_bytes(&bytes)?),
             _ => None,

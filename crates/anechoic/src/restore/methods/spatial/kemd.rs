@@ -89,6 +89,7 @@ pub(in crate::restore) const KEMD: Method = Method {
     channels: Channels::Several,
     check: |options| known_filter(options, &stft(options, 16_000, 1), 16_000).and_then(|_| learned::check(options)),
     build: |setup| Ok(Box::new(Smoother::new(setup)?)),
+    stream: None,
 };
 
 /// A lone microphone gains much from longer frames at the same hop; several gain nothing for twice the work.

@@ -29,6 +29,7 @@ pub(in crate::restore) const MVDR: Method = Method {
     channels: Channels::Spatial,
     check: |_| Ok(()),
     build: |setup| Ok(Box::new(Beamformer::new(setup))),
+    stream: None,
 };
 
 struct Beamformer {

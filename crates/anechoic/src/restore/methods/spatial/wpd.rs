@@ -36,6 +36,7 @@ pub(in crate::restore) const WPD: Method = Method {
     channels: Channels::Spatial,
     check: learned::check,
     build: |setup| Ok(Box::new(Convolutional::new(setup)?)),
+    stream: None,
 };
 
 struct Convolutional {
