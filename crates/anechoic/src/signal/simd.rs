@@ -10,7 +10,7 @@
 use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub};
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
-use num_complex::Complex;
+use num_complex::{Complex, Complex32};
 pub(crate) use pulp::{Simd, WithSimd};
 
 /// Runs `kernel` with the widest instruction set that this processor has.
@@ -219,6 +219,44 @@ impl<S: Simd, T: Real> ComplexPack<S, T> {
     #[inline(always)]
     pub fn zero(simd: S) -> Self {
         Self { re: Pack::zero(simd), im: Pack::zero(simd) }
+    }
+
+    /// The first of `cells`, with zeros if there are too few.
+    #[inline(always)]
+    pub fn load(simd: S, cells: &[Complex32]) -> Self {
+        let mut pack = Self::zero(simd);
+        // The first branch has a length known when compiling, so it becomes a few shuffles.
+        if cells.len() >= T::LANES {
+            pack.unpack(&cells[..T::LANES]);
+        } else {
+            pack.unpack(cells);
+        }
+        pack
+    }
+
+    /// Overwrites the first of `cells`, as far as there are any.
+    #[inline(always)]
+    pub fn store(&self, cells: &mut [Complex32]) {
+        if cells.len() >= T::LANES {
+            self.repack(&mut cells[..T::LANES]);
+        } else {
+            self.repack(cells);
+        }
+    }
+
+    #[inline(always)]
+    fn unpack(&mut self, cells: &[Complex32]) {
+        for (lane, cell) in cells.iter().enumerate() {
+            self.set_lane(lane, Complex::new(cell.re.into(), cell.im.into()));
+        }
+    }
+
+    #[inline(always)]
+    fn repack(&self, cells: &mut [Complex32]) {
+        for (lane, cell) in cells.iter_mut().enumerate() {
+            let value = self.lane(lane);
+            *cell = Complex32::new(value.re as f32, value.im as f32);
+        }
     }
 
     #[inline(always)]

@@ -229,12 +229,7 @@ impl Band<'_> {
     pub fn load<S: Simd, T: Real>(&self, simd: S, channel: usize, lead: usize) -> Vec<ComplexPack<S, T>> {
         let mut packs = vec![ComplexPack::zero(simd); lead + self.frames];
         for (pack, row) in packs[lead..].iter_mut().zip(&self.rows[channel * self.frames..]) {
-            // The first branch has a length known when compiling, so it becomes a few shuffles.
-            if row.len() >= T::LANES {
-                unpack(&row[..T::LANES], pack);
-            } else {
-                unpack(row, pack);
-            }
+            *pack = ComplexPack::load(simd, row);
         }
         packs
     }
@@ -243,26 +238,7 @@ impl Band<'_> {
     #[inline(always)]
     pub fn store<S: Simd, T: Real>(&mut self, channel: usize, packs: &[ComplexPack<S, T>]) {
         for (row, pack) in self.rows[channel * self.frames..][..self.frames].iter_mut().zip(packs) {
-            if row.len() >= T::LANES {
-                repack(pack, &mut row[..T::LANES]);
-            } else {
-                repack(pack, row);
-            }
+            pack.store(row);
         }
-    }
-}
-
-#[inline(always)]
-fn unpack<S: Simd, T: Real>(cells: &[Complex32], pack: &mut ComplexPack<S, T>) {
-    for (lane, cell) in cells.iter().enumerate() {
-        pack.set_lane(lane, num_complex::Complex::new(cell.re.into(), cell.im.into()));
-    }
-}
-
-#[inline(always)]
-fn repack<S: Simd, T: Real>(pack: &ComplexPack<S, T>, cells: &mut [Complex32]) {
-    for (lane, cell) in cells.iter_mut().enumerate() {
-        let value = pack.lane(lane);
-        *cell = Complex32::new(value.re as f32, value.im as f32);
     }
 }

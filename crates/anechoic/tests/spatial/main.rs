@@ -4,10 +4,12 @@
 mod common;
 
 mod beamformers;
+mod frames;
 mod kemd;
 mod late;
 mod matrix;
 mod methods;
+mod recursive_wpe;
 mod smoother;
 
 use anechoic::signal::{Complex32, Complex64, Grid, Spectrogram};

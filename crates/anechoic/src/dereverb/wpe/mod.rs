@@ -3,9 +3,14 @@
 //! In each bin, the late reverberation is predicted from earlier frames of all microphones and subtracted. The
 //! prediction error is weighted by the inverse of the speech's power, which is re-estimated from the result.
 //! After Nakatani et al. (2010) and Yoshioka and Nakatani (2012).
+//!
+//! [`Wpe`] takes a whole recording, and [`RecursiveWpe`] a frame at a time. [`RecursiveFilter`] is the latter's core, for
+//! other regressors and variances.
 
 mod correlation;
+mod least_squares;
 mod predictor;
+mod recursive;
 mod tracking;
 
 use rayon::prelude::*;
@@ -14,6 +19,8 @@ use crate::signal::simd::{Pack, Real, Simd, WithSimd, dispatch, summed_power};
 use crate::signal::{Band, Grid, Spectrogram};
 use crate::{Error, Result};
 use correlation::Observation;
+pub use least_squares::{Memory, RecursiveFilter};
+pub use recursive::{Recursion, RecursiveWpe};
 
 /// The power is floored this far below its peak in the bin, as in nara_wpe.
 const POWER_FLOOR: f64 = 1e-10;
@@ -71,9 +78,7 @@ impl Wpe {
     }
 
     fn run(&self, spectra: &mut Spectrogram, variance: Option<&Grid>, segments: usize) -> Result<()> {
-        if self.delay == 0 {
-            return Err(Error::Usage("WPE needs a delay of at least 1 frame, or it predicts the speech itself".into()));
-        }
+        check_delay(self.delay)?;
         let settings = Self { taps: self.taps.min(spectra.frames().saturating_sub(self.delay)), ..*self };
         if settings.taps > 0 && settings.iterations > 0 {
             let bands = spectra.bands(f32::LANES).into_par_iter().with_max_len(1);
@@ -81,6 +86,13 @@ impl Wpe {
         }
         Ok(())
     }
+}
+
+fn check_delay(delay: usize) -> Result<()> {
+    if delay == 0 {
+        return Err(Error::Usage("WPE needs a delay of at least 1 frame, or it predicts the speech itself".into()));
+    }
+    Ok(())
 }
 
 struct Task<'a> {
