@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from . import linear, rooms
-from .model import Network
+from . import linear, recursive, rooms
+from .model import Network, expand
 from .rooms import log_uniform
 from .sounds import Sounds
-from .spectra import BINS, HOP, RATE, analyse, rms, synthesise, to_samples, to_spectrum
+from .spectra import BINS, HOP, RATE, analyse, apply_gain, rms, synthesise, to_samples, to_spectrum
 
 CLIP = 49152
 """Samples in an example: 3.07 s."""
@@ -35,11 +35,15 @@ class Example:
     speech: bool = True
     bins: int = BINS + 1
     """Bins from here up are absent, as in a file of a lower rate."""
+    late: Tensor | None = None
+    """(frames, 257) cells that recursive WPE takes from the spectrum of `filtered`."""
 
     def cut(self, start: int) -> "Example":
-        part = slice(start, start + CLIP)
+        """`CLIP` samples from the frame `start`."""
+        part = slice(start * HOP, start * HOP + CLIP)
+        late = None if self.late is None else self.late[start : start + CLIP // HOP + 1]
         heard, filtered, dry, wet = (signal[part] for signal in (self.heard, self.filtered, self.dry, self.wet))
-        return replace(self, heard=heard, filtered=filtered, dry=dry, wet=wet)
+        return replace(self, heard=heard, filtered=filtered, dry=dry, wet=wet, late=late)
 
 
 @dataclass(frozen=True)
@@ -223,6 +227,21 @@ class Mixer:
             filtered = network.enhance(heard, filtered[None])[0].lerp(filtered, self.rng.uniform(0.15, 0.35))
         return replace(example, filtered=filtered.nan_to_num(0, 0, 0))
 
+    @torch.no_grad()
+    def recursive_pass(self, network: Network) -> Example:
+        """A long clip put through the recursive WPE of `live`. Some are dry, so that filtering is no sign of a room."""
+        reverberant = self.sounds.chance(0.85)
+        scene = self._scene(LONG_CLIP + LEAD, reverberant, self.sounds.chance(0.6))
+        example, others = self._example(scene, [self._second_microphone(scene)] if self.sounds.chance(0.15) else [])
+        cells = analyse(example.heard[None])
+        speech = apply_gain(cells, expand(network(*[torch.view_as_real(cells)] * 2).dry))[0]
+        with torch.autocast(cells.device.type, enabled=False):
+            loading = log_uniform(self.rng, 100, 400)
+            late = recursive.late_reverberation(torch.cat([example.heard[None], others]), speech, loading)
+        return replace(
+            example, late=late * (1 if self.sounds.chance(0.85 if reverberant else 0.4) else self.rng.random())
+        )
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -244,6 +263,9 @@ def collate(examples: list[Example]) -> Batch:
     signals = torch.stack([signal for e in examples for signal in (e.heard, e.filtered, e.wet)]).unflatten(0, (-1, 3))
     cells = torch.view_as_real(analyse(signals.transpose(0, 1)))
     for index, example in enumerate(examples):
+        if example.late is not None:
+            # The end frames lie half outside the cut.
+            cells[1, index, 1:-1] -= torch.view_as_real(example.late[1:-1])
         cells[:, index, :, example.bins :] = 0
     dry = torch.stack([example.dry for example in examples])
     facts = [(e.music, e.clean, e.room, e.speech or not e.music, e.speech) for e in examples]

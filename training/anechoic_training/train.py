@@ -17,7 +17,7 @@ from .mixing import CLIP, LONG_CLIP, Batch, Example, Mixer, collate
 from .model import Network
 from .optimiser import Optimiser
 from .sounds import Sounds
-from .spectra import RATE
+from .spectra import HOP, RATE
 
 WARM_UP_STEPS = 150
 DECAY_FROM = 0.35
@@ -27,7 +27,9 @@ POOL_SIZE = 600
 POOL_REUSE = 7
 """Each clip that went through WPE gives about this many examples, cut at different places."""
 POOL_SHARE = 0.5
+CAUSAL_POOL_SHARE = 0.3
 ARRAY_SHARE = 0.08
+CAUSAL_ARRAY_SHARE = 0.03
 _COMPILER: dict[str, Any] = {"cpp.enable_tiling_heuristics": False}
 """Vectorises loops even when they read interleaved real and imaginary parts."""
 
@@ -116,15 +118,16 @@ class Trainer:
     def _example(self) -> Example:
         rng = self.mixer.rng
         kind, late = rng.random(), self.progress >= self.plan.second_pass_from
-        if kind < ARRAY_SHARE:
+        causal = self.network.config.causal
+        if kind < (CAUSAL_ARRAY_SHARE if causal else ARRAY_SHARE):
             return self.mixer.array_pass()
-        if late and kind < ARRAY_SHARE + POOL_SHARE:
+        if late and kind < ARRAY_SHARE + (CAUSAL_POOL_SHARE if causal else POOL_SHARE):
             if rng.random() < 1 / POOL_REUSE or len(self.pool) < POOL_SIZE // 10:
                 with self._autocast():
-                    self.pool.append(self.mixer.second_pass(self.average))
-            return self.pool[rng.integers(len(self.pool))].cut(int(rng.integers(LONG_CLIP - CLIP)))
+                    self.pool.append((self.mixer.recursive_pass if causal else self.mixer.second_pass)(self.average))
+            return self.pool[rng.integers(len(self.pool))].cut(int(rng.integers((LONG_CLIP - CLIP) // HOP)))
         # Second passes are mostly reverberant, so first passes make up the noise.
-        return self.mixer.first_pass(0.45 if late else 0.58)
+        return self.mixer.first_pass((0.35 if causal else 0.45) if late else 0.58)
 
     def _terms(self, batch: Batch) -> Tensor:
         with self._autocast():

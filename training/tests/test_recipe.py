@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from anechoic_training import linear, loss, rooms
+from anechoic_training import linear, loss, recursive, rooms, weights
 from anechoic_training.__main__ import main
 from anechoic_training.corpus import Collection
 from anechoic_training.mixing import Mixer, collate
+from anechoic_training.model import looking_back
 from anechoic_training.optimiser import orthogonalise
 from anechoic_training.sounds import Sounds
 from anechoic_training.spectra import rms, to_samples, to_spectrum
@@ -96,3 +97,20 @@ def test_training_without_speech_says_so(tmp_path, capsys):
     with pytest.raises(SystemExit):
         main(["train", str(tmp_path), str(tmp_path / "run"), "--steps", "1", "--no-compile"])
     assert "no usable speech" in capsys.readouterr().err
+
+
+def test_blocks_of_frames_give_what_least_squares_on_all_earlier_frames_gives():
+    torch.manual_seed(0)
+    regressors, targets = torch.randn(2, 60, 3, dtype=torch.cdouble), torch.randn(2, 60, dtype=torch.cdouble)
+    predicted = recursive.predict(regressors, targets, 5.0)
+    for frame in (1, 23, 24, 59):
+        past = regressors[:, :frame]
+        filters = torch.linalg.solve(past.mH @ past + 5 * torch.eye(3), past.mH @ targets[:, :frame, None])
+        assert torch.allclose(predicted[:, frame], (regressors[:, frame, None] @ filters)[:, 0, 0])
+
+
+def test_a_network_made_causal_trains_on_recursive_passes(cache, network, tmp_path):
+    trainer = Trainer(looking_back(network), plan(cache, tmp_path, 6, second_pass_from=0.0))
+    trainer.run()
+    assert trainer.pool and all(example.late.isfinite().all() for example in trainer.pool)
+    assert weights.load(tmp_path / "best.safetensors").config.level_future == 0
