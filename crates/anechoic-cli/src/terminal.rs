@@ -1,6 +1,7 @@
 //! What the commands print: results on standard output, messages and progress on standard error.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -18,6 +19,12 @@ pub fn say(line: &str) {
 /// Prints a JSON value as one line on standard output.
 pub fn print_json(value: &serde_json::Value) -> io::Result<()> {
     writeln!(io::stdout(), "{value}")
+}
+
+/// Prints a JSON object about `file`, with its name added.
+pub fn print_record(file: &Path, mut record: serde_json::Value) -> io::Result<()> {
+    record["file"] = file.to_string_lossy().into();
+    print_json(&record)
 }
 
 /// A bar that counts to `length`. It shows only on a terminal.

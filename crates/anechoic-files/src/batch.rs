@@ -1,7 +1,8 @@
 //! From the paths that a user gives to one job a recording, each with an output of its own.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::path::{Component, Path, PathBuf};
 
 use walkdir::WalkDir;
 
@@ -22,13 +23,22 @@ pub fn audio_files(folder: &Path) -> Result<Vec<PathBuf>> {
     }
 }
 
+/// Whether a [`Batch`] takes the file at this path from the folder that it was given: it is named as a recording, is
+/// not hidden and is no earlier output. Only the name is looked at.
+pub fn is_input_name(relative: &Path) -> bool {
+    let hidden = relative.components().any(|part| matches!(part, Component::Normal(name) if is_hidden(name)));
+    has_audio_extension(relative) && !hidden && !is_marked(relative)
+}
+
+fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
 /// The recordings, and the folders that could not be read.
 fn walk(folder: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
-    let is_hidden =
-        |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+    let is_shown = |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_hidden(entry.file_name());
     let (mut files, mut unreadable) = (Vec::new(), Vec::new());
-    for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(|e| !is_hidden(e))
-    {
+    for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
         match entry {
             Ok(entry) if entry.file_type().is_file() && has_audio_extension(entry.path()) => {
                 files.push(entry.into_path())

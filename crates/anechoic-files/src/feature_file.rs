@@ -101,6 +101,20 @@ impl Recording {
         }
         Ok(())
     }
+
+    /// Each `degraded` recording after the `clean` one of its name. A lone pair may have any names.
+    pub fn pairs<'a>(clean: &'a [Self], degraded: &'a [Self]) -> Result<Vec<(&'a Path, &'a Path)>> {
+        if let ([clean], [degraded]) = (clean, degraded) {
+            return Ok(vec![(&clean.path, &degraded.path)]);
+        }
+        Self::check_distinct(clean, |recording| recording.name.to_string_lossy().into())?;
+        let by_name: HashMap<_, _> = clean.iter().map(|recording| (&recording.name, &*recording.path)).collect();
+        let pair = |Self { path, name }: &'a Self| {
+            let lonely = || bad(format!("{} has no clean recording of its name; is --unpaired meant?", path.display()));
+            Ok((*by_name.get(name).ok_or_else(lonely)?, path.as_path()))
+        };
+        degraded.iter().map(pair).collect()
+    }
 }
 
 /// Writes the features of one recording. `key` names them if the format is an archive.

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use anechoic::restore::Report;
 use anechoic::{Format, Restorer, Sink};
+use serde_json::{Value, json};
 
 use crate::container::{Container, WAV};
 use crate::error::{Blame, Error, Result, bad};
@@ -76,6 +77,29 @@ pub struct Outcome {
     pub report: Report,
 }
 
+impl Outcome {
+    /// The output's length.
+    pub fn seconds(&self) -> f64 {
+        self.frames as f64 / f64::from(self.format.rate)
+    }
+
+    /// A JSON object that tells of the `job`.
+    pub fn record(&self, job: &Job) -> Value {
+        json!({
+            "file": job.input.to_string_lossy(),
+            "output": self.output.to_string_lossy(),
+            "method": self.report.method,
+            "format": self.description,
+            "rate": self.format.rate,
+            "channels": self.format.channels,
+            "frames": self.frames,
+            "duration": self.seconds(),
+            "layout": self.report.layout.name(),
+            "notes": self.report.notes,
+        })
+    }
+}
+
 /// `path` with one more extension.
 pub(crate) fn extended(path: &Path, extension: impl AsRef<std::ffi::OsStr>) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
@@ -84,7 +108,7 @@ pub(crate) fn extended(path: &Path, extension: impl AsRef<std::ffi::OsStr>) -> P
 }
 
 /// The extension that the output of `input` gets when the user names none.
-pub(crate) fn default_extension(input: &Input) -> &str {
+pub fn default_extension(input: &Input) -> &str {
     Container::default_for(input.name(), &input.info).extension_after(input.name())
 }
 

@@ -71,7 +71,7 @@ impl Restore {
         let failed = AtomicUsize::new(0);
         anechoic_files::restore_files(&restorer, &jobs, &progress, &|job, outcome| {
             let (line, record) = match outcome {
-                Ok(outcome) => (closing_line(job, &outcome), record(job, &outcome)),
+                Ok(outcome) => (closing_line(job, &outcome), outcome.record(job)),
                 Err(error) => {
                     failed.fetch_add(1, Relaxed);
                     (
@@ -99,14 +99,10 @@ impl Restore {
     }
 }
 
-fn length(outcome: &Outcome) -> f64 {
-    outcome.frames as f64 / f64::from(outcome.format.rate)
-}
-
 fn closing_line(job: &Job, outcome: &Outcome) -> String {
     let Outcome { output, description, format, report, .. } = outcome;
     let name = |path: &Path| if path == "-" { "standard output".into() } else { path.display().to_string() };
-    let (length, kilohertz) = (terminal::duration(length(outcome)), f64::from(format.rate) / 1000.0);
+    let (length, kilohertz) = (terminal::duration(outcome.seconds()), f64::from(format.rate) / 1000.0);
     let mut line = format!(
         "wrote {}: {length}, {kilohertz} kHz, {description}, {}, method {}",
         name(output),
@@ -116,19 +112,4 @@ fn closing_line(job: &Job, outcome: &Outcome) -> String {
     let residual = job.residual.iter().map(|path| format!("what was removed is in {}", name(path)));
     report.notes.iter().cloned().chain(residual).for_each(|clause| line += &format!("; {clause}"));
     line
-}
-
-fn record(job: &Job, outcome: &Outcome) -> serde_json::Value {
-    json!({
-        "file": job.input.to_string_lossy(),
-        "output": outcome.output.to_string_lossy(),
-        "method": outcome.report.method,
-        "format": outcome.description,
-        "rate": outcome.format.rate,
-        "channels": outcome.format.channels,
-        "frames": outcome.frames,
-        "duration": length(outcome),
-        "layout": outcome.report.layout.name(),
-        "notes": outcome.report.notes,
-    })
 }

@@ -39,7 +39,7 @@ fn setting(recipe: &Recipe, notes: &mut Vec<String>) -> Result<Setting> {
         Setting { encoder: encoder.into(), name, options: Vec::new(), pcm }
     };
     let mut whole_bytes = |most: u32| Pcm::integer(recipe.bits(most, notes).next_multiple_of(8));
-    let is_lossless = recipe.like.is_some() && source != Encoding::Lossy;
+    let is_lossless = recipe.encoding.is_some() && source != Encoding::Lossy;
     let (encoder, name, quality, rates, most): (_, _, _, &[u32], _) = match recipe.container.codec {
         Codec::Flac => return Ok(lossless("flac", "FLAC", whole_bytes(24))),
         Codec::WavPack => return Ok(lossless("wavpack", "WavPack", whole_bytes(32))),

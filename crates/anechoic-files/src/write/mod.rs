@@ -39,6 +39,8 @@ struct Recipe<'a> {
     format: Format,
     frames: u64,
     like: Option<&'a Input>,
+    /// The depth that was asked for, or else the input's.
+    encoding: Option<Encoding>,
     /// The input, if its other tracks are to be copied.
     video: Option<&'a Input>,
     excerpt: Option<Span>,
@@ -48,7 +50,7 @@ struct Recipe<'a> {
 impl Recipe<'_> {
     /// How the input stored its samples.
     fn source(&self) -> Encoding {
-        self.like.map_or(Encoding::Float(32), Input::encoding)
+        self.encoding.unwrap_or(Encoding::Float(32))
     }
 
     /// The input, if the output has the same channels.
@@ -67,7 +69,7 @@ impl Recipe<'_> {
             Encoding::Integer(..=8) | Encoding::Companded => 16,
             Encoding::Integer(bits) if bits <= most => bits,
             source => {
-                if self.like.is_some() && source != Encoding::Lossy {
+                if self.encoding.is_some() && source != Encoding::Lossy {
                     notes.push(format!("{source} samples were reduced to 24 bits for {}", self.container.name));
                 }
                 24
@@ -81,6 +83,7 @@ pub(crate) struct Claim {
     path: PathBuf,
     container: &'static Container,
     place: Place,
+    depth: Option<Encoding>,
 }
 
 impl Claim {
@@ -89,7 +92,7 @@ impl Claim {
         if ![WAV, FLAC, OPUS].contains(&container) {
             crate::ffmpeg::require(&format!("writing {}", container.name)).blame(path)?;
         }
-        Ok(Self { path: path.into(), container, place: Place::claim(path, force).blame(path)? })
+        Ok(Self { path: path.into(), container, place: Place::claim(path, force).blame(path)?, depth: None })
     }
 
     fn container(path: &Path) -> Result<&'static Container> {
@@ -112,13 +115,14 @@ impl Claim {
         excerpt: Option<Span>,
         with_video: bool,
     ) -> crate::Result<Output> {
-        let Self { path, container, place } = self;
+        let Self { path, container, place, depth } = self;
         format.check().blame(&path)?;
         let merged = like.is_some_and(|input| input.info.format.channels != format.channels);
         let mut metadata = like.map(|input| Metadata::of(input, excerpt, merged)).unwrap_or_default();
         let mut notes = std::mem::take(&mut metadata.notes);
         let video = like.filter(|input| with_video && container.holds_video && input.has_video());
-        let recipe = Recipe { container, format, frames, like, video, excerpt, metadata };
+        let encoding = depth.or(like.map(Input::encoding));
+        let recipe = Recipe { container, format, frames, like, encoding, video, excerpt, metadata };
         let started = guarded(|| match &place {
             Place::File(staged) if container == FLAC => flac::start(staged, &recipe, &mut notes),
             Place::File(staged) if container == OPUS && format.channels <= 2 => opus::start(staged, &recipe),
@@ -198,6 +202,14 @@ impl Sink for Output {
 /// 24-bit. An existing file is replaced only with `force`.
 pub fn create(path: &Path, format: Format, frames: u64, like: Option<&Input>, force: bool) -> crate::Result<Output> {
     Claim::new(path, force)?.start(format, frames, like, None, true)
+}
+
+/// As [`create`], with no input to be like, and with integers of 16, 24 or 32 `bits` if the format is lossless.
+pub fn create_with_depth(path: &Path, format: Format, frames: u64, bits: u32, force: bool) -> crate::Result<Output> {
+    if ![16, 24, 32].contains(&bits) {
+        return Err(crate::Error::usage(format!("the depth is {bits} bits; it must be 16, 24 or 32")));
+    }
+    Claim { depth: Some(Encoding::Integer(bits)), ..Claim::new(path, force)? }.start(format, frames, None, None, true)
 }
 
 /// Writes audio held in memory, as [`create`] does.

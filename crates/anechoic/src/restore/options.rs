@@ -34,12 +34,19 @@ impl Options {
     /// # Errors
     /// If no method has such an option.
     pub fn set(&mut self, name: &str, value: impl Into<Value>) -> Result<()> {
+        self.given.insert(Self::parameter(name)?.name, value.into());
+        Ok(())
+    }
+
+    /// The first declaration of the option called `name`, in which underscores count as dashes.
+    ///
+    /// # Errors
+    /// If no method has such an option.
+    pub fn parameter(name: &str) -> Result<&'static Parameter> {
         let dashed = name.replace('_', "-");
         let mut known = Self::COMMON.iter().chain(METHODS.iter().flat_map(|method| method.parameters));
         let parameter = known.find(|parameter| parameter.name == dashed);
-        let parameter = parameter.ok_or_else(|| Error::Usage(format!("there is no option `{name}`")))?;
-        self.given.insert(parameter.name, value.into());
-        Ok(())
+        parameter.ok_or_else(|| Error::Usage(format!("there is no option `{name}`")))
     }
 
     /// As [`set`](Self::set), for chaining.

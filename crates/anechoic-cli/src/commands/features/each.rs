@@ -2,20 +2,15 @@
 
 use std::path::Path;
 
-use anechoic::{Audio, Source};
-use anechoic_files::{Error, Recording, Result};
+use anechoic::Audio;
+use anechoic_files::{Error, Origin, Recording, Result};
 use rayon::prelude::*;
 
 use crate::terminal;
 
 /// Reads a recording, and says so if it is cut short.
 pub fn load(path: &Path) -> Result<Audio> {
-    let mut input = anechoic_files::open(path)?;
-    let audio = input.read_to_end().map_err(|cause| Error::new(path, cause))?;
-    if let Some(damage) = input.damage() {
-        terminal::say(&format!("{}: {damage}", path.display()));
-    }
-    Ok(audio)
+    anechoic_files::open(path)?.load(&terminal::say)
 }
 
 /// Yields each recording with what `work` makes of its audio. Only a few are in memory at a time.

@@ -16,8 +16,7 @@ pub fn choice<T: Named + Send + Sync>() -> impl TypedValueParser<Value = T> {
 
 /// Opens the file of `--map`, if there is one.
 pub fn open_map(path: Option<&Path>) -> anechoic_files::Result<Option<AffineMap>> {
-    let open = |path: &Path| AffineMap::from_bytes(&std::fs::read(path)?);
-    path.map(|path| open(path).map_err(|cause| anechoic_files::Error::new(path, cause))).transpose()
+    path.map(|path| anechoic_files::open_model(path, AffineMap::from_bytes)).transpose()
 }
 
 #[derive(clap::Args)]

@@ -2,13 +2,13 @@
 
 use anechoic::features::pitch;
 use anechoic::measure::{self, Acoustics, Measure, Mono, Scoring};
+use anechoic_files::Picked;
 use anyhow::{Context, ensure};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::picture::{Axes, Painter};
 use super::sound::Encoder;
-use crate::commands::score::inputs::Recording;
 
 /// Every version is played at this loudness, in LUFS, unless one of them would then clip.
 const LOUDNESS: f64 = -20.0;
@@ -81,7 +81,7 @@ pub struct Builder<'a> {
     input: std::borrow::Cow<'a, [f32]>,
     /// What brings the input, and all that was removed from it, to the loudness of the page.
     input_gain: f32,
-    reference: Option<&'a Recording>,
+    reference: Option<&'a Picked>,
     encoder: Encoder,
     painter: Painter,
     content: Content,
@@ -90,8 +90,8 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     /// Starts with the input. There will be so many restored `versions`, and no rate above `highest_rate`.
     pub fn new(
-        input: &'a Recording,
-        reference: Option<&'a Recording>,
+        input: &'a Picked,
+        reference: Option<&'a Picked>,
         versions: usize,
         highest_rate: u32,
     ) -> anyhow::Result<Self> {
@@ -127,7 +127,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds a restored version, and what it lacks of the input.
-    pub fn add_restored(&mut self, restored: &Recording) -> anyhow::Result<()> {
+    pub fn add_restored(&mut self, restored: &Picked) -> anyhow::Result<()> {
         let mut samples = self.add_aligned(Kind::Restored, restored)?;
         // Taking out the best-fitting multiple keeps a mere change of level from counting as removed.
         let share = Some((measure::dot(&self.input, &samples) / measure::dot(&samples, &samples)) as f32);
@@ -145,7 +145,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds a recording of the same sound as the input, and returns its samples in step with the input's.
-    fn add_aligned(&mut self, kind: Kind, recording: &Recording) -> anyhow::Result<Vec<f32>> {
+    fn add_aligned(&mut self, kind: Kind, recording: &Picked) -> anyhow::Result<Vec<f32>> {
         let (rate, mut notes) = (self.encoder.rate, Vec::new());
         let mut samples = recording.mono.at(rate)?.into_owned();
         match measure::delay(&samples, &self.input, rate) {
@@ -169,14 +169,7 @@ impl<'a> Builder<'a> {
         Ok(samples)
     }
 
-    fn track(
-        &self,
-        kind: Kind,
-        of: &Recording,
-        samples: &[f32],
-        gain: f32,
-        notes: Vec<String>,
-    ) -> anyhow::Result<Track> {
+    fn track(&self, kind: Kind, of: &Picked, samples: &[f32], gain: f32, notes: Vec<String>) -> anyhow::Result<Track> {
         let name = of.path.to_string_lossy().into_owned();
         let (sound, tiles) = rayon::join(|| self.encoder.encode(samples, gain), || self.painter.paint(samples, gain));
         let ((sound, level), tiles) = (sound?, tiles?);

@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use anechoic::measure::{Mono, Pick};
 use anechoic::restore::UNWATCHED;
 use anechoic::{Audio, AudioSource, Restorer, Source};
-use anechoic_files::{Error, Input};
+use anechoic_files::{Error, Input, Picked};
 use serde_json::json;
 
-use super::score::inputs::{Recording, check_one_pipe};
+use super::score::inputs::check_one_pipe;
 use crate::method_options::MethodOptions;
 use crate::{failure, terminal};
 use content::{Builder, Content};
@@ -114,24 +114,24 @@ impl Report {
             Ok((audio, report.notes))
         });
         let restored = restored.transpose().map_err(blame)?;
-        let (channels, input) = (input.format().channels, Recording::of(input, pick)?);
+        let (channels, input) = (input.format().channels, Picked::of(input, pick)?);
         let pick_among = |count: usize| match pick {
             Pick::Main if count == channels => Pick::Channel(input.mono.picked()[0]),
             _ => pick,
         };
         let restored = restored.map(|(audio, notes)| -> anechoic::Result<_> {
             let mono = Mono::read(&mut AudioSource::new(&audio), pick_among(audio.channels().len()))?;
-            Ok(Recording { path: format!("method {}", restorer.method().name).into(), mono, notes })
+            Ok(Picked { path: format!("method {}", restorer.method().name).into(), mono, notes })
         });
         let restored = restored.transpose()?;
-        let reference = self.reference.as_deref().map(|path| Recording::read(path, pick_among)).transpose()?;
+        let reference = self.reference.as_deref().map(|path| Picked::read(path, pick_among)).transpose()?;
 
         let highest_rate = formats.iter().map(|format| format.rate).max().unwrap_or(input.mono.rate());
         let mut builder = Builder::new(&input, reference.as_ref(), self.restored.len().max(1), highest_rate)?;
         restored.map(|restored| builder.add_restored(&restored)).transpose()?;
         for version in versions {
             let pick = pick_among(version.format().channels);
-            builder.add_restored(&Recording::of(version, pick)?)?;
+            builder.add_restored(&Picked::of(version, pick)?)?;
         }
         builder.finish()
     }

@@ -6,9 +6,9 @@ use std::io;
 use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 
-use anechoic::Source;
-use anechoic::measure::{Mono, Pick};
-use anyhow::{bail, ensure};
+use anechoic::measure::Pick;
+use anechoic_files::Recording;
+use anyhow::bail;
 use rayon::prelude::*;
 
 use crate::{failure, terminal};
@@ -31,13 +31,7 @@ pub fn check_one_pipe<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> anyhow::R
 
 /// The files that were named, and the recordings in the folders that were.
 pub fn expand(inputs: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for input in inputs {
-        let found = if input.is_dir() { anechoic_files::audio_files(input)? } else { vec![input.clone()] };
-        ensure!(!found.is_empty(), "{}: no recordings were found in this folder", input.display());
-        files.extend(found);
-    }
-    Ok(files)
+    Ok(Recording::list(inputs)?.into_iter().map(|recording| recording.path).collect())
 }
 
 /// Measures `files` side by side, prints the results in order, and returns how many failed.
@@ -64,30 +58,6 @@ pub fn each<T: Send>(
         }
     }
     Ok(failed)
-}
-
-/// One channel of a file.
-pub struct Recording {
-    pub path: PathBuf,
-    pub mono: Mono,
-    /// What the user should be told about the reading.
-    pub notes: Vec<String>,
-}
-
-impl Recording {
-    /// Reads the channel that `pick` chooses, given their number.
-    pub fn read(path: &Path, pick: impl FnOnce(usize) -> Pick) -> anyhow::Result<Self> {
-        let input = anechoic_files::open(path)?;
-        let pick = pick(input.format().channels);
-        Self::of(input, pick)
-    }
-
-    /// Reads an `input` that is open already.
-    pub fn of(mut input: anechoic_files::Input, pick: Pick) -> anyhow::Result<Self> {
-        let mono = Mono::read(&mut input, pick).map_err(|cause| anechoic_files::Error::new(input.name(), cause))?;
-        let notes = input.damage().map(String::from).into_iter().chain(mono.notes()).collect();
-        Ok(Self { path: input.name().into(), mono, notes })
-    }
 }
 
 /// Clean recordings, by name.

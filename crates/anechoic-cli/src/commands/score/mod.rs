@@ -4,14 +4,14 @@ pub(super) mod inputs;
 mod output;
 
 use std::num::NonZeroU8;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anechoic::measure::{Measure, Pick, Scores, Scoring};
-use anyhow::Context;
+use anechoic::measure::{Measure, Scoring};
+use anechoic_files::{Picked, Scored};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::failure;
-use inputs::{Recording, ReferenceFolder};
+use inputs::ReferenceFolder;
 use output::{Output, Style};
 
 #[derive(clap::Args)]
@@ -47,14 +47,8 @@ fn measure() -> impl TypedValueParser<Value = Measure> {
 
 enum References {
     None,
-    One(Recording),
+    One(Picked),
     Folder(ReferenceFolder),
-}
-
-/// One recording's result.
-struct Scored {
-    reference: Option<PathBuf>,
-    scores: Scores,
 }
 
 impl Score {
@@ -70,7 +64,7 @@ impl Score {
         let references = match &self.reference {
             None => References::None,
             Some(folder) if folder.is_dir() => References::Folder(ReferenceFolder::new(folder)?),
-            Some(file) => References::One(Recording::read(file, |_| pick)?),
+            Some(file) => References::One(Picked::read(file, |_| pick)?),
         };
 
         let style = if self.json {
@@ -81,28 +75,16 @@ impl Score {
             Style::Table
         };
         let mut output = Output::start(style, scoring.applicable(self.reference.is_some()), &files)?;
+        let against = |file: &PathBuf, reference: Option<&Picked>| {
+            Ok(Scored::of(&scoring, anechoic_files::open(file)?, reference, pick)?)
+        };
         let score = |file: &PathBuf| match &references {
-            References::None => score(&scoring, file, None, pick),
-            References::One(reference) => score(&scoring, file, Some(reference), pick),
-            References::Folder(folder) => {
-                score(&scoring, file, Some(&Recording::read(folder.partner_of(file)?, |_| pick)?), pick)
-            }
+            References::None => against(file, None),
+            References::One(reference) => against(file, Some(reference)),
+            References::Folder(folder) => against(file, Some(&Picked::read(folder.partner_of(file)?, |_| pick)?)),
         };
         let failed = inputs::each(&files, self.json, score, |file, scored| output.row(file, &scored))?;
         output.finish()?;
         failure::unless_failed(failed, files.len())
     }
-}
-
-fn score(scoring: &Scoring, file: &Path, reference: Option<&Recording>, pick: Pick) -> anyhow::Result<Scored> {
-    let alike = |channels| reference.map(|reference| &reference.mono).filter(|mono| mono.channels() == channels);
-    let recording =
-        Recording::read(file, |channels| alike(channels).map_or(pick, |mono| Pick::Channel(mono.picked()[0])))?;
-    let scores = scoring.score(&recording.mono, reference.map(|reference| &reference.mono));
-    let mut scores = scores.with_context(|| file.display().to_string())?;
-    let of_reference =
-        reference.iter().flat_map(|reference| &reference.notes).filter(|note| !recording.notes.contains(note));
-    let of_reference: Vec<_> = of_reference.map(|note| format!("in the reference, {note}")).collect();
-    scores.notes.splice(0..0, recording.notes.into_iter().chain(of_reference));
-    Ok(Scored { reference: reference.map(|reference| reference.path.clone()), scores })
 }

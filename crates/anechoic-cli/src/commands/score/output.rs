@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anechoic::measure::Measure;
+use anechoic_files::Scored;
 use serde_json::json;
 
-use super::Scored;
 use crate::terminal;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,8 +36,8 @@ impl Output {
         Ok(output)
     }
 
-    pub fn row(&mut self, file: &Path, Scored { reference, scores }: &Scored) -> io::Result<()> {
-        let name = file.to_string_lossy();
+    pub fn row(&mut self, file: &Path, scored: &Scored) -> io::Result<()> {
+        let (name, scores) = (file.to_string_lossy(), &scored.scores);
         let values: Vec<_> = self.measures.iter().map(|&measure| scores.get(measure)).collect();
         if !scores.notes.is_empty() {
             terminal::say(&format!("{name}: {}", scores.notes.join("; ")));
@@ -48,13 +48,11 @@ impl Output {
                 print_csv(&name, values.iter().map(|value| value.map_or(String::new(), |v| format!("{v:.5}"))))?
             }
             Style::Json => {
-                let mut record = json!({"file": name, "notes": scores.notes});
-                self.measures.iter().zip(&values).for_each(|(measure, value)| record[measure.key()] = json!(value));
-                if let Some(reference) = reference {
+                let mut record = scored.record();
+                if let Some(reference) = &scored.reference {
                     record["reference"] = json!(reference.to_string_lossy());
-                    record["delay"] = json!(scores.delay);
                 }
-                terminal::print_json(&record)?;
+                terminal::print_record(file, record)?;
             }
         }
         self.rows.push(values);

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anechoic::speaker::{Database, Match, Speech, Verdict};
-use anechoic_files::Recording;
+use anechoic::speaker::{Database, Speech};
+use anechoic_files::{Recording, identification, verification};
 use anyhow::ensure;
 use serde_json::{Value, json};
 
@@ -29,26 +29,22 @@ struct Questions {
 }
 
 impl Questions {
-    /// Prints what `ask` says of each recording, in words or in JSON. Without an answer, `blank` has the JSON keys.
+    /// Prints the record that `ask` makes of each recording, as JSON or as `describe` words it.
     fn answer(
         &self,
         database: &Database,
-        blank: &Value,
-        ask: impl Fn(&Speech) -> anechoic::Result<Option<(String, Value)>> + Sync,
+        ask: impl Fn(&Speech) -> anechoic::Result<Value> + Sync,
+        describe: impl Fn(&Value) -> String,
     ) -> anyhow::Result<()> {
         let map = open_map(self.map.as_deref())?;
         map.as_ref().map_or(Ok(()), |map| database.recipe().check_map(map))?;
         let (recordings, mut failed) = (Recording::list(&self.inputs)?, 0);
-        let answers = each(&recordings, |audio| {
-            let speech = database.recipe().hear(audio, map.as_ref())?;
-            Ok((speech.seconds(), ask(&speech)?))
-        });
-        for (recording, answer) in answers {
+        for (recording, answer) in each(&recordings, |audio| ask(&database.recipe().hear(audio, map.as_ref())?)) {
             match answer {
-                Ok((seconds, answer)) => {
-                    let (words, mut record) = answer.unwrap_or_else(|| no_answer(seconds, blank.clone()));
+                Ok(mut record) => {
+                    let words = record["reason"].as_str().map_or_else(|| describe(&record), String::from);
                     let file = recording.path.to_string_lossy();
-                    (record["file"], record["speech_seconds"]) = (json!(file), json!(seconds));
+                    record["file"] = json!(file);
                     print(&format!("{file}: {words}"), &record, self.json)?;
                 }
                 Err(error) => {
@@ -61,13 +57,9 @@ impl Questions {
     }
 }
 
-fn no_answer(seconds: f64, mut record: Value) -> (String, Value) {
-    let words = match seconds {
-        0.0 => "no speech".into(),
-        _ => format!("too little speech: {seconds:.2} s, where {} s are needed", Speech::LEAST_SECONDS),
-    };
-    record["reason"] = json!(words);
-    (words, record)
+/// A field of a record, for people.
+fn shown(field: &Value) -> String {
+    field.as_f64().map_or_else(|| field.as_str().unwrap_or_default().into(), |number| format!("{number:.2}"))
 }
 
 fn print(line: &str, record: &Value, json: bool) -> io::Result<()> {
@@ -97,21 +89,14 @@ impl Identify {
     pub fn run(self) -> anyhow::Result<()> {
         let (database, _) = open(&self.database)?;
         ensure!(!database.speakers().is_empty(), "{}: no speaker is enrolled", self.database.display());
-        let blank = json!({"speaker": null, "score": null, "ranking": []});
-        self.questions.answer(&database, &blank, |speech| {
-            Ok(database.identify(speech)?.map(|ranking| self.describe(&ranking[..self.top.get().min(ranking.len())])))
-        })
-    }
-
-    fn describe(&self, ranking: &[Match]) -> (String, Value) {
-        let named = self.threshold.is_none_or(|threshold| ranking[0].score > threshold).then_some(ranking[0].speaker);
-        let listed: Vec<_> = ranking.iter().map(|found| format!("{} ({:.2})", found.speaker, found.score)).collect();
-        let preface = if named.is_some() { "" } else { "nobody enrolled; nearest: " };
-        let all: Vec<_> = ranking.iter().map(|found| json!({"speaker": found.speaker, "score": found.score})).collect();
-        (
-            format!("{preface}{}", listed.join(", ")),
-            json!({"speaker": named, "score": ranking[0].score, "ranking": all}),
-        )
+        let describe = |record: &Value| {
+            let ranking = record["ranking"].as_array().into_iter().flatten();
+            let listed: Vec<_> =
+                ranking.map(|found| format!("{} ({})", shown(&found["speaker"]), shown(&found["score"]))).collect();
+            let preface = if record["speaker"].is_null() { "nobody enrolled; nearest: " } else { "" };
+            format!("{preface}{}", listed.join(", "))
+        };
+        self.questions.answer(&database, |speech| identification(&database, speech, self.threshold, self.top), describe)
     }
 }
 
@@ -133,14 +118,12 @@ impl Verify {
     pub fn run(self) -> anyhow::Result<()> {
         let (database, _) = open(&self.database)?;
         database.speaker(&self.name)?;
-        let describe = |Verdict { accepted, score, threshold }| {
-            let (verdict, name) = (if accepted { "accepted" } else { "rejected" }, &self.name);
-            let record = json!({"speaker": name, "accepted": accepted, "score": score, "threshold": threshold});
-            (format!("{verdict} as {name}: score {score:.2}, threshold {threshold:.2}"), record)
+        let describe = |record: &Value| {
+            let verdict = if record["accepted"] == true { "accepted" } else { "rejected" };
+            let (score, threshold) = (shown(&record["score"]), shown(&record["threshold"]));
+            format!("{verdict} as {}: score {score}, threshold {threshold}", self.name)
         };
-        let blank = json!({"speaker": null, "accepted": false, "score": null, "threshold": null});
-        self.questions
-            .answer(&database, &blank, |speech| Ok(database.verify(&self.name, speech, self.threshold)?.map(describe)))
+        self.questions.answer(&database, |speech| verification(&database, &self.name, speech, self.threshold), describe)
     }
 }
 

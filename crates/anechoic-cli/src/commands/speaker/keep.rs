@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anechoic::features::affine::AffineMap;
 use anechoic::speaker::{Backend, Database, Recipe, Speech};
-use anechoic_files::{Recording, write_atomically};
-use anyhow::{Context, bail, ensure};
+use anechoic_files::{Recording, report_no_speech, speakers_in, write_atomically};
+use anyhow::ensure;
 
 use super::open;
 use crate::commands::features::each::each;
 use crate::commands::features::options::{FeatureOptions, choice, open_map};
-use crate::{failure, terminal};
+use crate::terminal;
 
 /// What every new database needs.
 #[derive(clap::Args)]
@@ -158,9 +158,7 @@ fn announce(path: &Path, database: &Database) {
 fn hear(recipe: &Recipe, recordings: &[Recording], map: Option<&AffineMap>) -> anyhow::Result<Vec<Speech>> {
     let noted = |(recording, speech): (&Recording, anechoic_files::Result<Speech>)| {
         let speech = speech?;
-        if speech.seconds() == 0.0 {
-            terminal::say(&format!("{}: no speech was found, so it is left out", recording.path.display()));
-        }
+        report_no_speech(&recording.path, &speech, &terminal::say);
         Ok(speech)
     };
     each(recordings, |audio| recipe.hear(audio, map)).map(noted).collect()
@@ -168,26 +166,8 @@ fn hear(recipe: &Recipe, recordings: &[Recording], map: Option<&AffineMap>) -> a
 
 /// The name of each sub-folder of `folder`, and the recordings in it.
 fn hear_folder(recipe: &Recipe, folder: &Path, map: Option<&AffineMap>) -> anyhow::Result<Vec<(String, Vec<Speech>)>> {
-    let layout = "a folder with one sub-folder a speaker is needed";
-    if folder.is_file() {
-        return Err(failure::usage(format!("{}: {layout}", folder.display())));
-    }
-    let entries = std::fs::read_dir(folder).with_context(|| folder.display().to_string())?;
-    let recordings = Recording::list(&[folder.into()])?;
-    let mut speakers = std::collections::BTreeMap::<String, Vec<Speech>>::new();
-    let name = |Recording { path, name }: &Recording| match name.iter().next().filter(|_| name.iter().count() > 1) {
-        Some(name) => name.to_str().map(String::from).with_context(|| format!("{name:?} is no UTF-8 name")),
-        None => bail!("{} belongs to no speaker: {layout}", path.display()),
-    };
-    let names = recordings.iter().map(name).collect::<anyhow::Result<Vec<_>>>()?;
-    for (name, speech) in names.into_iter().zip(hear(recipe, &recordings, map)?) {
-        speakers.entry(name).or_default().push(speech);
-    }
-    for entry in entries.flatten().filter(|entry| entry.path().is_dir()) {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if !name.starts_with('.') && !speakers.contains_key(&name) {
-            terminal::say(&format!("{}: no recordings were found, so it is left out", entry.path().display()));
-        }
-    }
-    Ok(speakers.into_iter().collect())
+    let speakers = speakers_in(folder, &terminal::say)?;
+    let all: Vec<_> = speakers.values().flatten().cloned().collect();
+    let mut heard = hear(recipe, &all, map)?.into_iter();
+    Ok(speakers.into_iter().map(|(name, own)| (name, heard.by_ref().take(own.len()).collect())).collect())
 }

@@ -6,7 +6,6 @@ mod keep;
 use std::path::Path;
 
 use anechoic::speaker::Database;
-use anechoic_files::Error;
 
 #[derive(clap::Args)]
 #[command(after_help = "This is no means of authentication: a recording or an imitation of a voice passes.")]
@@ -52,6 +51,5 @@ impl Speaker {
 
 /// A database, and the bytes that it was read from.
 fn open(path: &Path) -> anechoic_files::Result<(Database, Vec<u8>)> {
-    let bytes = std::fs::read(path).map_err(|cause| Error::new(path, cause))?;
-    Ok((Database::from_bytes(&bytes).map_err(|cause| Error::new(path, cause))?, bytes))
+    anechoic_files::open_model(path, |bytes| Ok((Database::from_bytes(bytes)?, bytes.to_vec())))
 }

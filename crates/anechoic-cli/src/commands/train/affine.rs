@@ -1,6 +1,5 @@
 //! `anechoic train affine`
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anechoic::features::Named;
@@ -56,7 +55,7 @@ impl Affine {
                 training.add_degraded(&load(path)?).map_err(|cause| Error::new(path, cause))?;
             }
         } else {
-            for (clean, degraded) in pairs(&clean, &degraded)? {
+            for (clean, degraded) in Recording::pairs(&clean, &degraded)? {
                 let both = || format!("{} and {}", clean.display(), degraded.display());
                 training.add_pair(&load(clean)?, &load(degraded)?).with_context(both)?;
             }
@@ -87,18 +86,4 @@ impl Affine {
             "distance_before": distances.map(|[before, _]| before), "distance_after": distances.map(|[_, after]| after),
         }))
     }
-}
-
-/// Each degraded recording with the clean one of its name.
-fn pairs<'a>(clean: &'a [Recording], degraded: &'a [Recording]) -> anyhow::Result<Vec<(&'a Path, &'a Path)>> {
-    if let ([clean], [degraded]) = (clean, degraded) {
-        return Ok(vec![(&clean.path, &degraded.path)]);
-    }
-    Recording::check_distinct(clean, |recording| recording.name.to_string_lossy().into())?;
-    let by_name: HashMap<_, _> = clean.iter().map(|recording| (&recording.name, recording.path.as_path())).collect();
-    let pair = |Recording { path, name }: &'a Recording| {
-        let lonely = || format!("{} has no clean recording of its name; is --unpaired meant?", path.display());
-        Ok((*by_name.get(name).with_context(lonely)?, path.as_path()))
-    };
-    degraded.iter().map(pair).collect()
 }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anechoic::dereverb::nmf::{Analysis, Factors, Learner, Shape, Training};
 use anechoic::signal::Grid;
-use anechoic_files::write_atomically;
+use anechoic_files::{Origin, write_atomically};
 use anyhow::Context;
 use serde_json::json;
 
+use crate::commands::score::inputs::expand;
 use crate::{failure, terminal};
 
 #[derive(clap::Args)]
@@ -60,7 +61,7 @@ pub struct Bases {
 impl Bases {
     pub fn run(self) -> anyhow::Result<()> {
         self.check_outputs()?;
-        let files = self.files()?;
+        let files = expand(&self.inputs)?;
         let training = Training {
             analysis: Analysis { window: self.window, overlap: self.overlap, power: self.power },
             shape: Shape { rank: self.rank, length: self.base_length, stack: self.stack },
@@ -109,22 +110,12 @@ impl Bases {
             None => Ok(()),
         }
     }
-
-    fn files(&self) -> anyhow::Result<Vec<PathBuf>> {
-        let mut files = Vec::new();
-        for input in &self.inputs {
-            let found = if input.is_dir() { anechoic_files::audio_files(input)? } else { vec![input.clone()] };
-            anyhow::ensure!(!found.is_empty(), "{}: there are no recordings in this folder", input.display());
-            files.extend(found);
-        }
-        Ok(files)
-    }
 }
 
 fn add(learner: &mut Learner, path: &Path) -> anyhow::Result<()> {
     let mut input = anechoic_files::open(path)?;
     learner.add(&mut input).with_context(|| path.display().to_string())?;
-    input.damage().inspect(|damage| terminal::say(&format!("{}: {damage}", path.display())));
+    input.report_damage(&terminal::say);
     Ok(())
 }
 

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anechoic::Source;
 use anechoic::denoise::hmm::{Corpus, Subject, Training};
+use anechoic_files::Origin;
 use anyhow::{Context, bail};
 use clap::value_parser;
 use serde_json::json;
 
+use crate::commands::score::inputs::expand;
 use crate::{failure, terminal};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -58,15 +60,15 @@ impl Hmm {
             Kind::Noise => Subject::Noise,
         };
         subject.check_size(usize::from(states.unwrap_or(1)) * usize::from(mixtures)).map_err(failure::usage)?;
-        let files = recordings(&inputs)?;
+        let files = expand(&inputs)?;
         check_output(&output, &files, force, json)?;
         let corpus = read(subject, &files)?;
 
-        let usual = corpus.training();
         let (mixtures, rounds) = (usize::from(mixtures), usize::from(iterations));
-        let states = states.map_or(usual.states.min(subject.max_gaussians() / mixtures), usize::from);
+        let training = Training { rounds, seed, ..corpus.training_of_size(states.map(usize::from), mixtures) };
+        let states = training.states;
         let (bar, mut likelihoods) = (terminal::progress_bar(rounds as u64), Vec::new());
-        let model = corpus.train(&Training { states, mixtures, rounds, seed, ..usual }, &mut |likelihood| {
+        let model = corpus.train(&training, &mut |likelihood| {
             likelihoods.push(likelihood);
             bar.inc(1);
             ControlFlow::Continue(())
@@ -97,18 +99,6 @@ impl Hmm {
     }
 }
 
-fn recordings(inputs: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for input in inputs {
-        let found = if input.is_dir() { anechoic_files::audio_files(input)? } else { vec![input.clone()] };
-        if found.is_empty() {
-            bail!("{}: the folder holds no recordings", input.display());
-        }
-        files.extend(found);
-    }
-    Ok(files)
-}
-
 /// Refuses before the work what would be refused, or regretted, after it.
 fn check_output(output: &Path, recordings: &[PathBuf], force: bool, json: bool) -> anyhow::Result<()> {
     if output == "-" {
@@ -137,9 +127,7 @@ fn read(subject: Subject, files: &[PathBuf]) -> anyhow::Result<Corpus> {
         Corpus::check_length(corpus.seconds() + declared)
             .and_then(|()| corpus.add(&input.read_to_end()?))
             .with_context(|| input.name().display().to_string())?;
-        if let Some(damage) = input.damage() {
-            bar.suspend(|| terminal::say(&format!("{}: {damage}", input.name().display())));
-        }
+        input.report_damage(&|line| bar.suspend(|| terminal::say(line)));
         bar.inc(1);
     }
     bar.finish_and_clear();

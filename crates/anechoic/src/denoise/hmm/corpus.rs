@@ -112,6 +112,13 @@ impl Corpus {
         Training::new(states.min(self.frames() / (3 * FRAMES_A_GAUSSIAN)).max(1))
     }
 
+    /// As [`training`](Self::training), with `mixtures` Gaussians in each of the `states`, or of as many as suit.
+    pub fn training_of_size(&self, states: Option<usize>, mixtures: usize) -> Training {
+        let usual = self.training();
+        let states = states.unwrap_or(usual.states.min(self.subject.max_gaussians() / mixtures.max(1)));
+        Training { states, mixtures, ..usual }
+    }
+
     /// Trains the model of the mel bands, and averages the bins' log-magnitudes by its occupancies.
     ///
     /// # Errors

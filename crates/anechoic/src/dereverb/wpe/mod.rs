@@ -43,6 +43,18 @@ pub struct Wpe {
 }
 
 impl Wpe {
+    /// The most taps times microphones. Time grows with the cube of this.
+    const MAX_UNKNOWNS: usize = 512;
+
+    /// Refuses a filter that is too large to be estimated for this many `channels`.
+    pub fn check_size(&self, channels: usize) -> Result<()> {
+        let (taps, most) = (self.taps, Self::MAX_UNKNOWNS);
+        if taps.saturating_mul(channels) > most {
+            return Err(Error::Limit(format!("{taps} taps times {channels} channels is past the limit of {most}")));
+        }
+        Ok(())
+    }
+
     /// The usual settings at a hop of 8 ms: 37 taps for one microphone, 20 for two and 10 for up to eight.
     pub fn for_channels(channels: usize) -> Self {
         let taps = match channels {

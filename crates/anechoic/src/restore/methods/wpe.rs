@@ -1,11 +1,11 @@
 //! `wpe`: linear prediction of the late reverberation.
 
 use super::WINDOW;
+use crate::Result;
 use crate::dereverb::wpe::Wpe;
 use crate::restore::method::{Block, Blocking, Channels, Estimate, Processor, Setup};
 use crate::restore::{Kind, Method, Parameter};
 use crate::signal::{Stft, Window};
-use crate::{Error, Result};
 
 pub(super) const TAPS: Parameter = Parameter::new(
     "taps",
@@ -21,9 +21,6 @@ pub(super) const PSD_CONTEXT: Parameter =
         .or("0");
 
 pub(super) const SHORTER_FILTER: &str = "there was too little sound for the full filter, so a shorter one was used";
-
-/// The most taps times microphones. Time grows with the cube of this.
-const MAX_UNKNOWNS: usize = 512;
 
 pub(in crate::restore) const WPE: Method = Method {
     name: "wpe",
@@ -53,12 +50,7 @@ impl Prediction {
             iterations: options.integer(&ITERATIONS),
             psd_context: options.integer(&PSD_CONTEXT),
         };
-        if wpe.taps * inputs > MAX_UNKNOWNS {
-            let taps = wpe.taps;
-            return Err(Error::Limit(format!(
-                "{taps} taps times {inputs} channels is past the limit of {MAX_UNKNOWNS}"
-            )));
-        }
+        wpe.check_size(inputs)?;
         let stft = Stft::for_rate(setup.rate, options.number(&WINDOW), 4, Window::Blackman);
         Ok(Self { stft, wpe, outputs: setup.outputs })
     }
