@@ -13,6 +13,7 @@ BENCHMARKS = {
     "docs/measuring.md": ["scores", "t60"],
     "docs/features.md": ["features"],
     "docs/speaker.md": ["speaker", "speaker_clusters"],
+    "docs/python.md": ["python_speed"],
 }
 
 
