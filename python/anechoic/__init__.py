@@ -28,6 +28,7 @@ from anechoic._restore import check_options, methods, restore, restore_file
 from anechoic._simulate import Simulation, simulate
 from anechoic._speakers import Speakers
 from anechoic._spectra import KemdFit, NmfdFit, NmfFit, istft, kemd, nmf, nmfd, stft, wpe
+from anechoic._stream import Stream
 from anechoic._train import train_affine, train_bases, train_hmm
 
 __version__: str = VERSION
@@ -45,6 +46,7 @@ __all__ = [
     "Note",
     "Simulation",
     "Speakers",
+    "Stream",
     "UsageError",
     "__version__",
     "analyze",

@@ -12,10 +12,13 @@ from typing import TYPE_CHECKING, Any
 from anechoic._errors import Error, InputError, UsageError
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, NDArray
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
 
     from anechoic._native import Samples, Sound
     from anechoic._types import Model, Recording, Recordings
+
+    # The type of an array of audio, and how many dimensions it has.
+    Form = tuple[DTypeLike, int]
 
 # Up to this many rows are channels even if they are shorter than that.
 _SURELY_CHANNELS = 8
@@ -37,12 +40,7 @@ def array(given: ArrayLike, name: str = "audio", kinds: str = "fiu") -> NDArray[
 
 
 def channels(audio: NDArray[Any], *, any_level: bool = False) -> NDArray[Any]:
-    """`audio` as channels by samples, in aligned float32 or float64. Those are not copied.
-
-    No format has 64-bit integers, so their full scale is unknown. They pass only where `any_level` will do.
-    """
-    import numpy as np
-
+    """`audio` as channels by samples, in `floats`."""
     if audio.ndim not in (1, 2):
         raise InputError(f"audio must have the shape (samples,) or (channels, samples), not {audio.shape}")
     rows = audio[None] if audio.ndim == 1 else audio
@@ -50,31 +48,43 @@ def channels(audio: NDArray[Any], *, any_level: bool = False) -> NDArray[Any]:
         raise InputError(
             f"the audio looks transposed: its shape is {audio.shape}, and must be (channels, samples); pass audio.T"
         )
-    if rows.dtype.kind == "f":
-        floats = rows.astype(np.float32 if rows.itemsize <= 4 else np.float64, copy=False)
-        return floats if floats.flags.aligned else floats.copy()
-    if rows.itemsize > 4 and not any_level:
-        raise InputError(f"{rows.dtype} samples have no usual full scale; convert them to int16, int32 or floats")
-    floats = np.multiply(rows, 2.0 ** (1 - 8 * rows.itemsize), dtype=np.float32 if rows.itemsize <= 2 else np.float64)
-    if rows.dtype.kind == "u":
-        floats -= 1
-    return floats
+    return floats(rows, any_level=any_level)
 
 
-def like(floats: NDArray[Any], audio: NDArray[Any]) -> NDArray[Any]:
-    """Undoes `channels`: gives `floats`, which it may overwrite, the type and the dimensions of `audio`."""
+def floats(audio: NDArray[Any], *, any_level: bool = False) -> NDArray[Any]:
+    """`audio` in aligned float32 or float64, with full scale at 1. Such an array is not copied.
+
+    No format has 64-bit integers, so their full scale is unknown. They pass only where `any_level` will do.
+    """
     import numpy as np
 
-    if audio.dtype.kind != "f":
-        half = 2.0 ** (8 * audio.itemsize - 1)
-        floats = floats.astype(np.result_type(floats, audio), copy=False)
-        np.rint(np.multiply(floats, half, out=floats), out=floats)
+    if audio.dtype.kind == "f":
+        values = audio.astype(np.float32 if audio.itemsize <= 4 else np.float64, copy=False)
+        return values if values.flags.aligned else values.copy()
+    if audio.itemsize > 4 and not any_level:
+        raise InputError(f"{audio.dtype} samples have no usual full scale; convert them to int16, int32 or floats")
+    values = np.multiply(audio, 2.0 ** (1 - 8 * audio.itemsize), dtype=np.result_type(audio.dtype, np.float32))
+    if audio.dtype.kind == "u":
+        values -= 1
+    return values
+
+
+def like(values: NDArray[Any], form: Form) -> NDArray[Any]:
+    """Undoes `channels`, and may overwrite `values`. Integers are rounded and clipped."""
+    import numpy as np
+
+    dtype = np.dtype(form[0])
+    if dtype.kind != "f":
+        half = 2.0 ** (8 * dtype.itemsize - 1)
+        values = values.astype(np.result_type(values.dtype, dtype), copy=False)
+        np.rint(np.multiply(values, half, out=values), out=values)
         lowest = -half
-        if audio.dtype.kind == "u":
-            floats += half
+        if dtype.kind == "u":
+            values += half
             lowest = 0
-        np.clip(floats, lowest, np.nextafter(*np.array([lowest + 2 * half, 0], floats.dtype)), out=floats)
-    return squeezed(floats.astype(audio.dtype, copy=False), audio.ndim == 1)
+        beyond, zero = np.array([lowest + 2 * half, 0], values.dtype)
+        np.clip(values, lowest, np.nextafter(beyond, zero), out=values)
+    return squeezed(values.astype(dtype, copy=False), form[1] == 1)
 
 
 def squeezed(rows: NDArray[Any], lone: bool = True) -> NDArray[Any]:

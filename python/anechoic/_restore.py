@@ -43,7 +43,7 @@ def restore(
     heard, rate = _convert.array(audio), _convert.hertz(rate)
     given = dict(options, method=method, reverb=reverb, noise=noise, array=array, channels=channels)
     restored = _native.restore((_convert.channels(heard, any_level=True), rate), _convert.options(given, rate), threads)
-    return _convert.like(restored, heard)
+    return _convert.like(restored, (heard.dtype, heard.ndim))
 
 
 @checked
@@ -101,7 +101,7 @@ def check_options(**options: Any) -> None:
 def methods() -> dict[str, dict[str, Any]]:
     """Every method of `restore`, by name.
 
-    Each has a `summary`; its default caps `reverb` and `noise`, which are `None` for what it does not remove; and its
-    `options` by name, each with its `help`, what it `takes`, and its `default` as text.
+    Each has a `summary`; whether it `streams`; its default caps `reverb` and `noise`, which are `None` for what it does
+    not remove; and its `options` by name, each with its `help`, what it `takes`, and its `default` as text.
     """
     return _native.methods()

@@ -1,5 +1,6 @@
 """Measuring, simulating, features, speakers and training, each beside its command."""
 
+import json
 import pickle
 from pathlib import Path
 
@@ -11,6 +12,13 @@ from numpy.testing import assert_array_equal
 
 def without(record, *keys):
     return {key: value for key, value in record.items() if key not in keys}
+
+
+def parsed(model):
+    """A model's header, whose keys come in any order, and its tensors."""
+    contents = model if isinstance(model, bytes) else Path(model).read_bytes()
+    end = 8 + int.from_bytes(contents[:8], "little")
+    return json.loads(contents[8:end]), contents[end:]
 
 
 def test_analyze(microphones, command):
@@ -70,7 +78,7 @@ def test_speakers(repository, command):
     anechoic.save("call.wav", call, 12000)
     command("speaker enrol voices -o db")
     database = anechoic.Speakers.enrol({name: (enrolment, rate) for name, rate in rates.items()})
-    assert bytes(database) == bytes(anechoic.Speakers.enrol("voices")) == Path("db").read_bytes()
+    assert parsed(bytes(database)) == parsed(bytes(anechoic.Speakers.enrol("voices"))) == parsed("db")
 
     [found], [verdict] = (
         command("speaker identify db call.wav --top 2 --json"),
@@ -87,19 +95,19 @@ def test_speakers(repository, command):
     assert list(database.speakers) == ["Ada", "Cy"]
     database.add({"Bo": ["voices/Bo"]})
     database.save("again")
-    assert Path("again").read_bytes() == Path("db").read_bytes()
+    assert parsed("again") == parsed("db")
 
 
 def test_a_background_equals_the_commands(speech, command):
     command(f"speaker background {'talk.wav ' * 4} -o db --kind lpcc --backend vq")
     background = anechoic.Speakers.background([(speech, 16000)] * 4, kind="lpcc", backend="vq")
-    assert bytes(background) == Path("db").read_bytes()
+    assert parsed(bytes(background)) == parsed("db")
 
 
 def test_train_hmm(speech, command):
     command("train hmm noise talk.wav -o model --states 2 --mixtures 2 --iterations 3 --seed 1")
     model = anechoic.train_hmm("noise", (speech, 16000), states=2, mixtures=2, iterations=3, seed=1)
-    assert model == Path("model").read_bytes()
+    assert parsed(model) == parsed("model")
     by_bytes, by_path = (anechoic.restore(speech, 16000, method="hmm", noise_model=one) for one in [model, "model"])
     assert_array_equal(by_bytes, by_path)
 
@@ -107,7 +115,7 @@ def test_train_hmm(speech, command):
 def test_train_bases(here, command):
     command("train bases . -o bases --rank 6 --stack 2 --iterations 3 --window 32 --overlap 2 --power 1.5")
     bases = anechoic.train_bases(here, rank=6, stack=2, iterations=3, window=32, overlap=2, power=1.5)
-    assert bases == Path("bases").read_bytes()
+    assert parsed(bases) == parsed("bases")
 
 
 def test_train_affine(speech, command):
@@ -117,6 +125,6 @@ def test_train_affine(speech, command):
     command("train affine --clean talk.wav --degraded phone.wav --unpaired -o unpaired")
     command("features phone.wav --map map -o out.npy")
     fitted = anechoic.train_affine(clean=[(speech, 16000)], degraded=[(phone, 16000)], form="diagonal", cepstra=8)
-    assert fitted == Path("map").read_bytes()
-    assert anechoic.train_affine(clean="talk.wav", degraded="phone.wav", unpaired=True) == Path("unpaired").read_bytes()
+    assert parsed(fitted) == parsed("map")
+    assert parsed(anechoic.train_affine(clean="talk.wav", degraded="phone.wav", unpaired=True)) == parsed("unpaired")
     assert_array_equal(anechoic.features(phone, 16000, map=fitted), np.load("out.npy"))

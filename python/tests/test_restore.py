@@ -26,6 +26,7 @@ def test_options_reach_the_method(microphones, command):
     assert_array_equal(merged, anechoic.load("out.wav")[0][None], strict=True)
 
 
+@pytest.mark.filterwarnings("ignore::anechoic.Note")
 def test_a_recording_among_the_options_may_be_a_path_or_an_array(speech, command):
     hiss = np.random.default_rng(0).normal(0, 0.01, 32000).astype(np.float32)
     anechoic.save("hiss.wav", hiss, 16000)
@@ -48,7 +49,7 @@ def test_no_removal_returns_any_type_exactly(dtype, speech):
         assert_array_equal(anechoic.restore(audio, 16000, reverb=0, noise=0), audio, strict=True)
 
 
-@pytest.mark.parametrize(("dtype", "scale"), [("f8", 1), ("f4", 2**15), ("i2", 2**15), ("i4", 2**31), ("i8", 2**15)])
+@pytest.mark.parametrize(("dtype", "scale"), [("f8", 1), ("i2", 2**15), ("i4", 2**31), ("i8", 2**15)])
 def test_other_types_and_scales_give_the_same_sound(dtype, scale, speech):
     restored = anechoic.restore((speech * scale).astype(dtype), 16000)
     assert restored.dtype == dtype

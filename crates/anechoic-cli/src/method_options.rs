@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anechoic::restore::{Kind, METHODS, Method, Parameter};
 use anechoic::{Options, Restorer, Stream};
-use anyhow::Context;
+use anechoic_files::GivenOptions;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
@@ -121,26 +121,20 @@ impl MethodOptions {
 impl<const STREAMING: bool> Given<STREAMING> {
     /// Reads the files that the options name, and hands all to `build`, which checks them.
     pub fn build<T>(&self, build: impl FnOnce(&Options) -> anechoic::Result<T>) -> anyhow::Result<T> {
-        let (mut options, mut models) = (Options::default(), Vec::new());
+        let mut options = GivenOptions::default();
         let own = own_parameters(STREAMING).into_values().map(|declarations| declarations[0].1);
         for &Parameter { name, kind, .. } in common_parameters(STREAMING).chain(own) {
             if self.0.value_source(name) != Some(clap::parser::ValueSource::CommandLine) {
                 continue;
             }
-            let path = || self.0.get_one::<PathBuf>(name).expect("the option was given");
             match kind {
                 Kind::Flag => options.set(name, true),
-                Kind::Model => {
-                    models.push(path().display().to_string());
-                    options.set(name, std::fs::read(path()).with_context(|| path().display().to_string())?)
+                Kind::Model | Kind::Recording => {
+                    options.set_file(name, self.0.get_one::<PathBuf>(name).expect("the option was given"))
                 }
-                Kind::Recording => options.set(name, anechoic_files::load(path())?),
                 _ => options.set(name, self.0.get_one::<String>(name).expect("the option was given").as_str()),
             }?;
         }
-        build(&options).map_err(|error| match error {
-            anechoic::Error::Input(_) if !models.is_empty() => anyhow::Error::from(error).context(models.join(" or ")),
-            _ => error.into(),
-        })
+        Ok(options.build(build)?)
     }
 }

@@ -2,7 +2,7 @@
 
 use anechoic::signal::{Complex32, Grid, Spectrogram};
 use anechoic::{Audio, Error, Format, Sink, Source};
-use numpy::ndarray::{Array2, Array3, ArrayView2, s};
+use numpy::ndarray::{Array2, Array3, ArrayView1, ArrayView2, s};
 use numpy::{Element, IntoPyArray, PyArray2, PyArray3, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
 
@@ -56,8 +56,11 @@ impl Samples<'_> {
         fn copy<T: Sample>(py: Python, samples: ArrayView2<T>, rate: u32) -> anechoic::Result<Audio> {
             Format::new(rate, samples.nrows()).check()?;
             let narrow = |&sample: &T| sample.into() as f32;
-            let channels = || samples.outer_iter().map(|row| numpy::ndarray::Array1::from_iter(row.iter().map(narrow)));
-            Audio::new(rate, py.detach(|| channels().map(|row| row.into_raw_vec_and_offset().0).collect()))
+            let copy = |row: ArrayView1<T>| match row.as_slice() {
+                Some(contiguous) => contiguous.iter().map(narrow).collect(),
+                None => row.iter().map(narrow).collect(),
+            };
+            Audio::new(rate, py.detach(|| samples.outer_iter().map(copy).collect()))
         }
         Ok(match self {
             Self::Single(array, rate) => copy(py, array.as_array(), *rate),

@@ -13,6 +13,7 @@ mod simulate;
 mod sound;
 mod speakers;
 mod spectra;
+mod stream;
 mod train;
 mod work;
 
@@ -58,8 +59,12 @@ mod _native {
     #[pymodule_export]
     use super::spectra::{istft, kemd, nmf, nmfd, stft, wpe};
     #[pymodule_export]
+    use super::stream::Stream;
+    #[pymodule_export]
     use super::train::{train_affine, train_bases, train_hmm};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const STREAM_METHOD: &str = anechoic::Stream::DEFAULT_METHOD;
 }

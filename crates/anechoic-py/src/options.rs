@@ -150,7 +150,11 @@ pub fn methods() -> Record {
     let rows = METHODS.iter().map(|method| {
         let options: Map<_, _> = Options::COMMON.iter().chain(method.parameters).map(option).collect();
         let about = json!({
-            "summary": method.summary, "reverb": method.reverb, "noise": method.noise, "options": options,
+            "summary": method.summary,
+            "streams": method.streams(),
+            "reverb": method.reverb,
+            "noise": method.noise,
+            "options": options,
         });
         (method.name.into(), about)
     });
