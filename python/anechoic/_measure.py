@@ -32,7 +32,7 @@ def analyze(audio: ArrayLike, rate: int, *, channel: int | None = None, threads:
 
 @checked
 def analyze_file(path: Path, *, channel: int | None = None, threads: int | None = None) -> dict[str, Any]:
-    """As `analyze`, with the key `file` too. Only the analysed channel is held in memory."""
+    """As `analyze`, with the key `file` too. Memory does not grow with length."""
     return {"file": os.fspath(path)} | _native.analyze(path, channel, threads)
 
 
@@ -78,6 +78,9 @@ def score_file(
     no_align: bool = False,
     threads: int | None = None,
 ) -> dict[str, Any]:
-    """As `score`, with the keys `file` and `reference` too. Only the scored channel of each file is held in memory."""
+    """As `score`, with the keys `file` and `reference` too.
+
+    Without a reference, memory does not grow with length. With one, the scored channel of both files is held.
+    """
     names = {"file": os.fspath(path)} | ({} if ref is None else {"reference": os.fspath(ref)})
     return names | _native.score(path, ref, _names(only), channel, not no_align, threads)

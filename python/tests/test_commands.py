@@ -42,6 +42,14 @@ def test_score(speech, microphones, command):
     assert anechoic.score_file("late.wav", ref="talk.wav", only=["stoi", "cd"], no_align=True) == some
 
 
+def test_a_channel_too_long_to_hold_scores_as_one_that_is_held(speech):
+    # Both sides of a comparison are held whole. No two blocks are alike, and one sample is damaged.
+    audio = np.resize(speech, 17_000_000) * np.linspace(0.1, 1, 17_000_000, dtype=np.float32)
+    audio[-1000] = np.nan
+    held = anechoic.score(audio, 16000, ref=speech, only="srmr")
+    assert anechoic.score(audio, 16000) == {"srmr": pytest.approx(held["srmr"], rel=1e-6), "notes": held["notes"]}
+
+
 def test_simulate(speech, command):
     scene = "--microphones 2 --distance 3 --radius 0.2 --snr 20 --noise-colour white --channel telephone --noise-after"
     command(f"simulate talk.wav -o heard.wav --ref clean.wav --save-room room.wav --t60 0.4 {scene} --seed 5")

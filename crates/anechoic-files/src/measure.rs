@@ -95,17 +95,22 @@ pub struct Scored {
 
 impl Scored {
     /// Scores the channel of `input` that was taken from the `reference` if they have equally many, or else `pick`.
-    pub fn of(scoring: &Scoring, input: impl Origin, reference: Option<&Picked>, pick: Pick) -> Result<Self> {
-        let clean = reference.map(|reference| &reference.mono);
-        let alike = clean.filter(|clean| clean.channels() == input.format().channels);
-        let recording = Picked::of(input, alike.map_or(pick, |clean| Pick::Channel(clean.picked()[0])))?;
-        let mut scores = scoring.score(&recording.mono, clean).blame(&recording.path)?;
-        let of_reference =
-            reference.iter().flat_map(|reference| &reference.notes).filter(|note| !recording.notes.contains(note));
+    ///
+    /// Without a reference, memory does not grow with length.
+    pub fn of(scoring: &Scoring, mut input: impl Origin, reference: Option<&Picked>, pick: Pick) -> Result<Self> {
+        let measures = scoring.applicable(reference.is_some());
+        let Some(Picked { path, mono: clean, notes }) = reference else {
+            let mut scores = scoring.score_alone(&mut input, pick).blame(input.name())?;
+            scores.notes.splice(0..0, input.damage().map(String::from));
+            return Ok(Self { reference: None, scores, measures });
+        };
+        let pick = if clean.channels() == input.format().channels { Pick::Channel(clean.picked()[0]) } else { pick };
+        let recording = Picked::of(input, pick)?;
+        let mut scores = scoring.score(&recording.mono, Some(clean)).blame(&recording.path)?;
+        let of_reference = notes.iter().filter(|note| !recording.notes.contains(note));
         let of_reference: Vec<_> = of_reference.map(|note| format!("in the reference, {note}")).collect();
         scores.notes.splice(0..0, recording.notes.into_iter().chain(of_reference));
-        let measures = scoring.applicable(reference.is_some());
-        Ok(Self { reference: reference.map(|reference| reference.path.clone()), scores, measures })
+        Ok(Self { reference: Some(path.clone()), scores, measures })
     }
 
     /// A JSON object of the scores, the notes and the delay.

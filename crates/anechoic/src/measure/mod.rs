@@ -15,6 +15,7 @@ mod analysis;
 mod mono;
 mod score;
 mod spectrum;
+mod stretches;
 
 pub use align::delay;
 pub use analysis::{Acoustics, Analysis, loudness};
@@ -42,7 +43,12 @@ pub fn dot(a: &[f32], b: &[f32]) -> f64 {
 
 /// The gain that brings `samples` to a root mean square of 1, at which `f32` holds their powers; 0 for silence.
 pub(crate) fn unit_gain(samples: &[f32]) -> f32 {
-    Some((samples.len() as f64 / dot(samples, samples)).sqrt() as f32).filter(|gain| gain.is_finite()).unwrap_or(0.0)
+    gain_for_energy(dot(samples, samples), samples.len())
+}
+
+/// As [`unit_gain`], for `count` samples whose squares sum to `energy`.
+fn gain_for_energy(energy: f64, count: usize) -> f32 {
+    Some((count as f64 / energy).sqrt() as f32).filter(|gain| gain.is_finite()).unwrap_or(0.0)
 }
 
 /// The mean of `values`, if there are any.

@@ -58,43 +58,17 @@ impl Mono {
     /// Takes `samples`. Those that are NaN, infinite or absurdly large become zero.
     pub fn new(rate: u32, mut samples: Vec<f32>) -> Result<Self> {
         Format::new(rate, 1).check()?;
-        let mut damaged_samples = 0;
-        for sample in &mut samples {
-            let usable = sample.abs() <= LARGEST_SAMPLE;
-            damaged_samples += usize::from(!usable);
-            *sample = if usable { *sample } else { 0.0 };
-        }
+        let damaged_samples = repair(&mut samples);
         Ok(Self { rate, samples, damaged_samples, picked: vec![0], channels: 1 })
     }
 
     /// Reads `source` from its start, holding only the one channel in memory.
     pub fn read(source: &mut dyn Source, pick: Pick) -> Result<Self> {
-        let Format { rate, channels, .. } = source.format();
-        source.format().check()?;
-        let picked = match pick {
-            _ if channels == 1 => vec![0],
-            Pick::Channel(channel) if channel < channels => vec![channel],
-            Pick::Channel(channel) => {
-                return Err(Error::Input(format!("there is no channel {} among {channels}", channel + 1)));
-            }
-            Pick::Main | Pick::Mix => {
-                let survey = Survey::of(source, UNWATCHED)?;
-                source.rewind()?;
-                pick.among(&survey)
-            }
-        };
-        let (mut frames, mut samples, share) = (Vec::new(), Vec::new(), 1.0 / picked.len() as f64);
-        while source.read(&mut frames)? > 0 {
-            if channels == 1 {
-                samples.extend(frames.iter().map(|&sample| sample as f32));
-            } else {
-                let mix = |frame: &[f64]| (picked.iter().map(|&channel| frame[channel]).sum::<f64>() * share) as f32;
-                samples.extend(frames.chunks_exact(channels).map(mix));
-            }
-            frames.clear();
-        }
+        let (Format { rate, channels, .. }, mut samples) = (source.format(), Vec::new());
+        let mut mixer = Mixer::new(source, pick)?;
+        while mixer.append_to(&mut samples)? {}
         samples.shrink_to_fit();
-        Ok(Self { picked, channels, ..Self::new(rate, samples)? })
+        Ok(Self { picked: mixer.picked, channels, ..Self::new(rate, samples)? })
     }
 
     /// Samples a second.
@@ -129,19 +103,85 @@ impl Mono {
 
     /// What the user should be told about the reading, each a lower-case clause.
     pub fn notes(&self) -> Vec<String> {
-        let choice = match self.picked[..] {
-            _ if self.channels == 1 => None,
-            [channel] => Some(format!("channel {} of {} was taken", channel + 1, self.channels)),
-            _ => Some(format!("{} channels were mixed to one", self.picked.len())),
-        };
-        let damage = format!("{} samples are not usable numbers, and count as zero", self.damaged_samples);
-        choice.into_iter().chain((self.damaged_samples > 0).then_some(damage)).collect()
+        notes(&self.picked, self.channels, self.damaged_samples)
     }
 
     /// The samples at `rate`.
     pub fn at(&self, rate: u32) -> Result<Cow<'_, [f32]>> {
         at_rate(&self.samples, self.rate, rate)
     }
+}
+
+/// Reads the mean of some channels of a source.
+pub(super) struct Mixer<'a> {
+    source: &'a mut dyn Source,
+    picked: Vec<usize>,
+    frames: Vec<f64>,
+}
+
+impl<'a> Mixer<'a> {
+    /// Chooses the channels, for which `source` may be read through and rewound.
+    pub fn new(source: &'a mut dyn Source, pick: Pick) -> Result<Self> {
+        let channels = source.format().channels;
+        source.format().check()?;
+        let picked = match pick {
+            _ if channels == 1 => vec![0],
+            Pick::Channel(channel) if channel < channels => vec![channel],
+            Pick::Channel(channel) => {
+                return Err(Error::Input(format!("there is no channel {} among {channels}", channel + 1)));
+            }
+            Pick::Main | Pick::Mix => {
+                let survey = Survey::of(source, UNWATCHED)?;
+                source.rewind()?;
+                pick.among(&survey)
+            }
+        };
+        Ok(Self { source, picked, frames: Vec::new() })
+    }
+
+    /// Appends the next few samples, and returns whether there were any.
+    pub fn append_to(&mut self, samples: &mut Vec<f32>) -> Result<bool> {
+        let Self { source, picked, frames } = self;
+        frames.clear();
+        let (channels, read, share) = (source.format().channels, source.read(frames)?, 1.0 / picked.len() as f64);
+        if channels == 1 {
+            samples.extend(frames.iter().map(|&sample| sample as f32));
+        } else {
+            let mix = |frame: &[f64]| (picked.iter().map(|&channel| frame[channel]).sum::<f64>() * share) as f32;
+            samples.extend(frames.chunks_exact(channels).map(mix));
+        }
+        Ok(read > 0)
+    }
+
+    pub fn rewind(&mut self) -> Result<()> {
+        self.source.rewind()
+    }
+
+    /// As [`Mono::notes`].
+    pub fn notes(&self, damaged_samples: usize) -> Vec<String> {
+        notes(&self.picked, self.source.format().channels, damaged_samples)
+    }
+}
+
+fn notes(picked: &[usize], channels: usize, damaged_samples: usize) -> Vec<String> {
+    let choice = match picked {
+        _ if channels == 1 => None,
+        [channel] => Some(format!("channel {} of {channels} was taken", channel + 1)),
+        _ => Some(format!("{} channels were mixed to one", picked.len())),
+    };
+    let damage = format!("{damaged_samples} samples are not usable numbers, and count as zero");
+    choice.into_iter().chain((damaged_samples > 0).then_some(damage)).collect()
+}
+
+/// Sets the samples that are NaN, infinite or absurdly large to zero, and counts them.
+pub(super) fn repair(samples: &mut [f32]) -> usize {
+    let mut damaged = 0;
+    for sample in samples {
+        let usable = sample.abs() <= LARGEST_SAMPLE;
+        damaged += usize::from(!usable);
+        *sample = if usable { *sample } else { 0.0 };
+    }
+    damaged
 }
 
 /// `samples` at another rate, with no copy if it is the same.

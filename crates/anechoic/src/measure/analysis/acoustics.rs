@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::decay::{self, Decay};
+use crate::Result;
 use crate::denoise::tracker::track_noise;
 use crate::features::pitch;
-use crate::measure::{Mono, mean, unit_gain};
+use crate::measure::stretches::Stretches;
+use crate::measure::{Mono, mean};
 use crate::signal::{Grid, Stft, Window};
 
 /// The recording is cut into blocks of one to two times this many seconds, each with a noise floor of its own.
@@ -70,18 +70,21 @@ struct Frames {
 impl Acoustics {
     /// Analyses `mono`. The result does not depend on its level.
     pub fn of(mono: &Mono) -> Self {
-        let (samples, rate) = (mono.samples(), mono.rate());
+        Self::of_stretches(Stretches::of(mono)).expect("samples in memory need no reading")
+    }
+
+    pub(super) fn of_stretches(channel: Stretches) -> Result<Self> {
+        let (rate, samples, gain, duration) = (channel.rate, channel.frames, channel.gain, channel.seconds());
         let stft = Stft::for_rate(rate, 32.0, 2, Window::Hann);
         let (hop_seconds, bin_hertz) = (stft.hop() as f64 / f64::from(rate), f64::from(rate) / stft.size() as f64);
         let frames = Frames { rate, stft, decay_stft: decay::transform(rate), hop_seconds, bin_hertz };
-        let length = samples.len().div_ceil((samples.len() / (BLOCK * rate as usize)).max(1)).max(1);
-        let gain = unit_gain(samples);
+        let length = samples.div_ceil((samples / (BLOCK * rate as usize)).max(1)).max(1);
         let block = |samples: &[f32]| frames.block(&samples.iter().map(|sample| sample * gain).collect::<Vec<_>>());
-        let blocks: Vec<_> = samples.par_chunks(length).map(block).collect();
+        let blocks = channel.map(length, 0, |stretch| block(stretch.at(&stretch.block)))?;
 
         let seconds = |count: fn(&Block) -> usize| blocks.iter().map(count).sum::<usize>() as f64 * hop_seconds;
         if seconds(|block| block.sounding_frames) < SHORTEST {
-            return Self { speech_share: (gain == 0.0 && !samples.is_empty()).then_some(0.0), ..Self::default() };
+            return Ok(Self { speech_share: (gain == 0.0 && samples > 0).then_some(0.0), ..Self::default() });
         }
         let audible = frames.bin(LOWEST)..frames.stft.bins();
         let spectrum: Vec<f64> =
@@ -89,16 +92,16 @@ impl Acoustics {
         let bandwidth = highest_bin(&spectrum).map(|bin| (audible.start + bin) as f64 * bin_hertz);
         let speech = seconds(|block| block.speech_frames);
         if speech < SHORTEST {
-            return Self { speech_share: Some(0.0), bandwidth, ..Self::default() };
+            return Ok(Self { speech_share: Some(0.0), bandwidth, ..Self::default() });
         }
         let ratio = spectrum.iter().sum::<f64>() / blocks.iter().map(|block| block.noise).sum::<f64>() - 1.0;
         let decays = blocks.into_iter().flat_map(|block| block.decays);
-        Self {
+        Ok(Self {
             t60: decay::reverberation_time(decays.filter(|own| Some(decay::centre(own.band)) < bandwidth).collect()),
             snr_db: Some(10.0 * ratio.log10()).filter(|snr| snr.is_finite()),
-            speech_share: Some((speech / mono.seconds()).min(1.0)),
+            speech_share: Some((speech / duration).min(1.0)),
             bandwidth,
-        }
+        })
     }
 }
 

@@ -8,7 +8,8 @@ mod wording;
 pub use acoustics::Acoustics;
 pub use levels::loudness;
 
-use super::{Mono, Pick};
+use super::Pick;
+use super::stretches::Stretches;
 use crate::restore::{Role, Survey, UNWATCHED};
 use crate::{Format, Result, Source};
 
@@ -37,20 +38,22 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    /// Reads `source` from its start, three times. The acoustics are those of the channel that `channel` names, counted
-    /// from 0, or else of the main one.
+    /// Reads `source` from its start, a few times, in bounded memory. The acoustics are those of the channel that
+    /// `channel` names, counted from 0, or else of the main one.
     pub fn of(source: &mut dyn Source, channel: Option<usize>) -> Result<Self> {
         let survey = Survey::of(source, UNWATCHED)?;
         source.rewind()?;
-        let mono = Mono::read(source, Pick::Channel(channel.unwrap_or_else(|| Pick::Main.among(&survey)[0])))?;
+        let channel = channel.filter(|_| survey.format.channels > 1).unwrap_or_else(|| Pick::Main.among(&survey)[0]);
+        let (stretches, _) = Stretches::read(source, Pick::Channel(channel))?;
+        let (seconds, acoustics) = (stretches.seconds(), Acoustics::of_stretches(stretches)?);
         source.rewind()?;
         let peak = survey.channels.iter().map(|channel| channel.peak).fold(0.0, f64::max);
         let (loudness, clipped_share) = levels::loudness_and_clipping(source, &survey)?;
         Ok(Self {
             format: survey.format,
-            seconds: mono.seconds(),
-            acoustics: Acoustics::of(&mono),
-            channel: mono.picked()[0],
+            seconds,
+            acoustics,
+            channel,
             loudness,
             peak_db: (peak > 0.0).then(|| 20.0 * peak.log10()),
             clipped_share,

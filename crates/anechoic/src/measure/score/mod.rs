@@ -6,8 +6,9 @@ mod stoi;
 
 use super::align::{delay, overlap};
 use super::mono::at_rate;
-use super::{Mono, dot};
-use crate::{Error, Result};
+use super::stretches::Stretches;
+use super::{Mono, Pick, dot};
+use crate::{Error, Result, Source};
 
 /// The rate for which the REVERB challenge defines its measures. Faster audio is brought down to it.
 const REVERB_RATE: u32 = 16_000;
@@ -119,8 +120,19 @@ impl Scoring {
         if let Some(reference) = reference.filter(|_| measures.iter().any(|measure| measure.needs_reference())) {
             self.compare(recording, reference, &mut scores)?;
         }
+        Self::finish(scores, measures, Stretches::of(recording))
+    }
+
+    /// Scores a channel of `source` without a reference, in bounded memory. The notes cover the reading too.
+    pub fn score_alone(&self, source: &mut dyn Source, pick: Pick) -> Result<Scores> {
+        let (channel, notes) = Stretches::read(source, pick)?;
+        Self::finish(Scores { notes, ..Scores::default() }, self.applicable(false), channel)
+    }
+
+    /// Takes the `measures` that need no reference, and says which of all are missing.
+    fn finish(mut scores: Scores, measures: Vec<Measure>, recording: Stretches) -> Result<Scores> {
         if measures.contains(&Measure::Srmr) {
-            scores.set(Measure::Srmr, srmr::srmr(recording.samples(), recording.rate()));
+            scores.set(Measure::Srmr, srmr::srmr(recording)?);
         }
         Measure::ALL.into_iter().filter(|other| !measures.contains(other)).for_each(|other| scores.set(other, None));
         let missing: Vec<_> =

@@ -6,10 +6,9 @@
 use std::f64::consts::{PI, SQRT_2, TAU};
 use std::ops::Range;
 
-use rayon::prelude::*;
-
+use crate::Result;
 use crate::measure::spectrum::hanning;
-use crate::measure::unit_gain;
+use crate::measure::stretches::{Stretch, Stretches};
 use crate::signal::Complex64;
 use crate::signal::simd::{Pack, Simd, WithSimd, dispatch};
 use crate::simulate::convolve;
@@ -33,22 +32,24 @@ const BLOCK: usize = 256;
 type Energies = [[f64; MODULATIONS]; BANDS];
 
 /// `None` for silence, or for less than one frame of 256 ms.
-pub(super) fn srmr(samples: &[f32], rate: u32) -> Option<f64> {
-    let hertz = f64::from(rate);
-    let gain = Some(unit_gain(samples)).filter(|&gain| gain > 0.0)?;
-    let frames = Frames::new(samples.len(), hertz)?;
-    let hilbert = hilbert_filter(rate as usize / 16, gain);
-    let task = |start: usize| {
-        let counted = start..samples.len().min(start + TASK * rate as usize);
-        let heard = start.saturating_sub(SETTLING * rate as usize)..counted.end;
-        let imaginary = convolve(samples, &hilbert, heard.start + hilbert.len() / 2..heard.end + hilbert.len() / 2);
+pub(super) fn srmr(channel: Stretches) -> Result<Option<f64>> {
+    let (rate, hertz, gain) = (channel.rate as usize, f64::from(channel.rate), channel.gain);
+    let Some(frames) = Frames::new(channel.frames, hertz).filter(|_| gain > 0.0) else { return Ok(None) };
+    let hilbert = hilbert_filter(rate / 16, gain);
+    let task = |stretch: Stretch| {
+        let heard = stretch.block.start.saturating_sub(SETTLING * rate)..stretch.block.end;
+        let centred = heard.start - stretch.start + hilbert.len() / 2;
+        let imaginary = convolve(stretch.samples, &hilbert, centred..centred + heard.len());
         // Noise 120 dB down keeps the filters off subnormal numbers, which are slow, in digital silence.
         let dither = |n: usize| ((n as u32).wrapping_mul(n as u32).wrapping_mul(0x9e37_79b9) as i32) as f32 * 1e-15;
-        let real: Vec<_> = heard.clone().map(|n| samples[n] * gain + dither(n)).collect();
-        let weights = frames.weights(heard, counted);
+        let real: Vec<_> = heard.clone().zip(stretch.at(&heard)).map(|(n, sample)| sample * gain + dither(n)).collect();
+        let weights = frames.weights(heard, stretch.block);
         dispatch(Filters { real: &real, imaginary: &imaginary, weights: &weights, hertz })
     };
-    let parts: Vec<Energies> = (0..samples.len()).into_par_iter().step_by(TASK * rate as usize).map(task).collect();
+    Ok(ratio(&channel.map(TASK * rate, SETTLING * rate + hilbert.len(), task)?, hertz))
+}
+
+fn ratio(parts: &[Energies], hertz: f64) -> Option<f64> {
     let energy = |bands: Range<usize>, modulations: Range<usize>| -> f64 {
         parts.iter().flat_map(|part| &part[bands.clone()]).flat_map(|band| &band[modulations.clone()]).sum()
     };
