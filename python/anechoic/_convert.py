@@ -128,8 +128,12 @@ def recordings(given: Recordings) -> list[Sound]:
     return [recording(one) for one in each]
 
 
-def model(given: Model | None) -> bytes | str | None:
-    return given if given is None or isinstance(given, bytes) else os.fsdecode(given)
+def model(given: Model) -> bytes | str:
+    return given if isinstance(given, bytes) else os.fsdecode(given)
+
+
+def optional_model(given: Model | None) -> bytes | str | None:
+    return None if given is None else model(given)
 
 
 def _scalar(value: Any) -> Any:
@@ -154,7 +158,7 @@ def spectra(given: NDArray[Any]) -> NDArray[Any]:
 
     if given.ndim not in (2, 3):
         raise InputError(f"spectra must have the shape (frames, bins) or (channels, frames, bins), not {given.shape}")
-    return np.require(given[None] if given.ndim == 2 else given, np.complex64, "CA")
+    return np.require(given[None] if given.ndim == 2 else given, np.complex64, ["C", "A"])
 
 
 def grid(given: ArrayLike, name: str) -> NDArray[Any]:

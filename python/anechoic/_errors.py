@@ -40,6 +40,14 @@ class Note(UserWarning):
     """Something worth knowing about a result, such as a truncated file or a recording with no speech."""
 
 
+def _cause_of(error: Exception) -> str:
+    """PyO3 names the argument in a note, or if it came in a dictionary, at the end of the message."""
+    if error.__cause__:
+        return f"`{str(error).rpartition('.')[2]}`: {error.__cause__}"
+    names = [note.removeprefix("while processing ").replace("'", "`") for note in getattr(error, "__notes__", [])]
+    return ": ".join([*names, str(error)])
+
+
 def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Brings an argument that Python or the native module cannot convert into the family."""
 
@@ -50,9 +58,6 @@ def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
         except Error:
             raise
         except (TypeError, OverflowError, UnicodeError) as error:
-            causes = [str(error), *getattr(error, "__notes__", [])]
-            if error.__cause__:
-                causes.append(str(error.__cause__))
-            raise UsageError(": ".join(causes)) from None
+            raise UsageError(_cause_of(error)) from None
 
     return call

@@ -31,4 +31,5 @@ def features(
         options: Those of `anechoic features`, whose `--rate` is `resample` here. The main ones are `kind` (`mfcc`,
             `logmel`, `lpc`, `lpcc`, `acw` or `f0`), `preset` (`librosa`, `kaldi` or `htk`), `compensation` and `deltas`.
     """
-    return _native.features(_convert.samples(audio, rate), _convert.options(options), _convert.model(map), threads)
+    sound = _convert.samples(audio, rate)
+    return _native.features(sound, _convert.options(options), _convert.optional_model(map), threads)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 def _voices(speakers: Path | Mapping[str, Recordings]) -> Path | list[tuple[str, list[_native.Sound]]]:
     if not isinstance(speakers, Mapping):
-        return speakers
+        return os.fsdecode(speakers)
     if not all(isinstance(name, str) for name in speakers):
         raise UsageError("the names of speakers must be strings")
     return [(name, _convert.recordings(recordings)) for name, recordings in speakers.items()]
@@ -32,7 +33,7 @@ class Speakers:
     @checked
     def __init__(self, stored: Model) -> None:
         """Opens a database from its path or its bytes. `enrol` makes a new one."""
-        self._database = _native.Speakers(stored)
+        self._database = _native.Speakers(_convert.model(stored))
 
     @classmethod
     def _around(cls, database: _native.Speakers) -> Speakers:
@@ -84,7 +85,7 @@ class Speakers:
         threads: int | None = None,
     ) -> None:
         """Adds `speakers`, given as to `enrol`: all or none. With `force` they replace their namesakes."""
-        self._database = self._database.including(_voices(speakers), map, force, threads)
+        self._database = self._database.including(_voices(speakers), _convert.optional_model(map), force, threads)
 
     @checked
     def remove(self, *names: str) -> None:
@@ -113,7 +114,8 @@ class Speakers:
             The command's JSON record: `speaker`, `score`, `ranking` and `speech_seconds`. With too little speech the
             speaker is `None`, and there is a `reason`.
         """
-        return self._database.identify((_convert.samples(audio, rate), map, threshold, threads), top)
+        question = {"map": _convert.optional_model(map), "threshold": threshold, "threads": threads}
+        return self._database.identify(_convert.samples(audio, rate), question, top)
 
     @checked
     def verify(
@@ -132,7 +134,8 @@ class Speakers:
             The command's JSON record: `accepted`, `speaker`, `score`, `threshold` and `speech_seconds`. With too
             little speech nothing is accepted, and there is a `reason`.
         """
-        return self._database.verify((_convert.samples(audio, rate), map, threshold, threads), name)
+        question = {"map": _convert.optional_model(map), "threshold": threshold, "threads": threads}
+        return self._database.verify(_convert.samples(audio, rate), question, name)
 
     @property
     def speakers(self) -> dict[str, float]:

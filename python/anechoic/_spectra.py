@@ -17,7 +17,7 @@ _ANY_RATE = 16_000
 
 @checked
 def stft(
-    audio: ArrayLike, *, size: int = 512, hop: int = 128, window: str = "hann", threads: int | None = None
+    audio: ArrayLike, *, size: int = 512, hop: int | None = None, window: str = "hann", threads: int | None = None
 ) -> NDArray[np.complex64]:
     """Returns `(frames, size // 2 + 1)`, or `(channels, frames, size // 2 + 1)`, with no normalisation.
 
@@ -25,11 +25,11 @@ def stft(
 
     Args:
         size: Samples a frame.
-        hop: Samples from one frame to the next; from 1/64 to half of `size`.
+        hop: Samples from one frame to the next; from 1/64 to half of `size`, and by default a quarter.
         window: `hann`, `sqrt-hann` or `blackman`, each periodic.
     """
     given = _convert.array(audio)
-    spectra = _native.stft(_convert.samples(given, _ANY_RATE), (size, hop, window), threads)
+    spectra = _native.stft(_convert.samples(given, _ANY_RATE), {"size": size, "hop": hop, "window": window}, threads)
     return _convert.squeezed(spectra, given.ndim == 1)
 
 
@@ -38,14 +38,14 @@ def istft(
     spectra: ArrayLike,
     *,
     size: int = 512,
-    hop: int = 128,
+    hop: int | None = None,
     window: str = "hann",
     length: int | None = None,
     threads: int | None = None,
 ) -> NDArray[np.float32]:
     """The exact inverse of `stft`. Without the audio's `length`, up to `hop - 1` samples are left over at the end."""
     given = _convert.array(spectra, "spectra", "c")
-    audio = _native.istft(_convert.spectra(given), (size, hop, window), length, threads)
+    audio = _native.istft(_convert.spectra(given), {"size": size, "hop": hop, "window": window}, length, threads)
     return _convert.squeezed(audio, given.ndim == 2)
 
 

@@ -38,7 +38,7 @@ class Stream:
         rate, given = _convert.hertz(rate), dict(options, method=method, reverb=reverb, noise=noise, array=array)
         self._stream = _native.Stream(rate, channels, _convert.options(given, rate))
         self._channels = channels
-        usual = _native.methods()[method]
+        usual = _native.methods()[method or _native.STREAM_METHOD]
         self._reverb: float = (usual["reverb"] or 0.0) if reverb is None else float(reverb)
         self._noise: float = (usual["noise"] or 0.0) if noise is None else float(noise)
         self._form: _convert.Form = ("float32", 1 if channels == 1 else 2)

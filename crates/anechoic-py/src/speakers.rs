@@ -116,13 +116,17 @@ impl Speakers {
         Ok(Self(database.into()))
     }
 
-    fn identify(&self, py: Python, question: Question, top: usize) -> Result<Record> {
+    fn identify(&self, py: Python, sound: Sound, question: Question, top: usize) -> Result<Record> {
         let top = NonZeroUsize::new(top).ok_or_else(|| usage("`top` must be at least 1"))?;
-        self.ask(py, question, move |database, speech, threshold| identification(database, speech, threshold, top))
+        self.ask(py, sound, question, move |database, speech, threshold| {
+            identification(database, speech, threshold, top)
+        })
     }
 
-    fn verify(&self, py: Python, question: Question, name: String) -> Result<Record> {
-        self.ask(py, question, move |database, speech, threshold| verification(database, &name, speech, threshold))
+    fn verify(&self, py: Python, sound: Sound, question: Question, name: String) -> Result<Record> {
+        self.ask(py, sound, question, move |database, speech, threshold| {
+            verification(database, &name, speech, threshold)
+        })
     }
 
     fn seconds(&self) -> BTreeMap<&str, f64> {
@@ -142,15 +146,20 @@ impl Speakers {
     }
 }
 
-/// A recording, a map, a threshold and the threads.
 #[derive(FromPyObject)]
-struct Question(Sound, Option<Stored>, Option<f64>, Threads);
+#[pyo3(from_item_all)]
+struct Question {
+    map: Option<Stored>,
+    threshold: Option<f64>,
+    threads: Threads,
+}
 
 impl Speakers {
     fn ask(
         &self,
         py: Python,
-        Question(sound, map, threshold, threads): Question,
+        sound: Sound,
+        Question { map, threshold, threads }: Question,
         answer: impl FnOnce(&Database, &Speech, Option<f64>) -> anechoic::Result<Value> + Send + 'static,
     ) -> Result<Record> {
         threshold.map(|threshold| within("threshold", threshold, -1e9..=1e9)).transpose()?;

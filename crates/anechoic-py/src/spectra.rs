@@ -20,16 +20,20 @@ const LARGEST_FRAME: usize = 1 << 17;
 const MOST_OVERLAP: usize = 64;
 const MOST_NMF_ITERATIONS: usize = 10_000;
 
-/// The size, the hop and the window's name.
 #[derive(FromPyObject)]
-pub struct Framing(usize, usize, String);
+#[pyo3(from_item_all)]
+pub struct Framing {
+    size: usize,
+    hop: Option<usize>,
+    window: String,
+}
 
 impl Framing {
     fn plan(&self) -> Result<Stft> {
         let windows = [("hann", Window::Hann), ("sqrt-hann", Window::SqrtHann), ("blackman", Window::Blackman)];
-        let size = within("size", self.0, 2..=LARGEST_FRAME)?;
-        let hop = within("hop", self.1, size.div_ceil(MOST_OVERLAP)..=size / 2)?;
-        Ok(Stft::new(size, hop, choose("window", &self.2, &windows)?)?)
+        let size = within("size", self.size, 2..=LARGEST_FRAME)?;
+        let hop = within("hop", self.hop.unwrap_or(size.div_ceil(4)), size.div_ceil(MOST_OVERLAP)..=size / 2)?;
+        Ok(Stft::new(size, hop, choose("window", &self.window, &windows)?)?)
     }
 }
 
