@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import sys
 import tempfile
 import threading
@@ -86,12 +87,12 @@ def test_the_default_cluster_stays_on_loopback_and_a_killed_driver_resumes(gate,
         try:
             assert gate.waiting.acquire(timeout=PATIENCE)
             processes = [driver, *driver.children(recursive=True)]
-            sockets = [socket for process in processes for socket in process.net_connections()]
+            sockets = [own for process in processes for own in process.net_connections()]
             commands = " ".join(word for process in processes for word in process.cmdline())
         finally:
             driver.kill()
         assert not psutil.wait_procs(processes, timeout=PATIENCE)[1]
-        assert {socket.laddr.ip for socket in sockets} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+        assert {own.laddr.ip for own in sockets} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
         assert "raylet" in commands and "dashboard.py" not in commands
         assert_no_secret(logs)
 
@@ -102,6 +103,13 @@ def test_the_default_cluster_stays_on_loopback_and_a_killed_driver_resumes(gate,
     summary = restore_corpus(gate.url("list.csv"), tmp_path / "out", **QUICK)
     assert counts(summary) == (FILES - finished, finished, 0)
     gate.assert_all_done(summary, tmp_path)
+
+
+def test_an_address_where_nothing_listens_is_refused_at_once(tmp_path):
+    record(tmp_path / "in/a.wav")
+    with socket.socket() as deaf, pytest.raises(anechoic.Error, match="cannot join the Ray cluster"):
+        deaf.bind(("127.0.0.1", 0))
+        restore_corpus(tmp_path / "in", tmp_path / "out", address="{}:{}".format(*deaf.getsockname()))
 
 
 @pytest.fixture(scope="module")

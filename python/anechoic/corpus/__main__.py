@@ -58,10 +58,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--version", action="version", version=f"%(prog)s {anechoic.__version__}")
 
     group = parser.add_argument_group("options of the methods, which `anechoic restore --help` describes in full")
-    options = {name: about for method in anechoic.methods().values() for name, about in method["options"].items()}
+    methods = anechoic.methods()
+    options = {name: about for method in methods.values() for name, about in method["options"].items()}
     for name, about in options.items():
         spellings = ["-m"] * (name == "method") + ["--" + name.replace("_", "-")]
-        takes, text = about["takes"], about["help"].replace("%", "%%")
+        owners = [owner for owner, method in methods.items() if name in method["options"]]
+        takes, text = about["takes"], about["help"] if len(owners) == len(methods) else f"for {', '.join(owners)}"
         if takes == FLAG:
             group.add_argument(*spellings, action="store_true", default=None, help=text)
         else:

@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import socket
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +20,8 @@ _LARGEST_BATCH = 64
 _ATTEMPTS = 3
 # Ray Data's input is a few short blocks, so there is no call for the default third of the memory.
 _OBJECT_STORE_BYTES = 1 << 30
+_PATIENCE_SECONDS = 20
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
 @contextmanager
@@ -48,25 +51,43 @@ def connected(address: str | None, cores: int | None) -> Iterator[None]:
         yield
         return
     address = address or os.environ.get("RAY_ADDRESS") or "local"
-    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:
         # Ray would log the command line, whose URLs may hold credentials.
         with patch("ray._private.utils.get_entrypoint_name", return_value="anechoic-corpus"):
             if address == "local":
-                # A node that finds a TPU asks a metadata address about it.
-                resources: dict[str, Any] = {"num_cpus": cores, "num_gpus": 0, "resources": {"TPU": 0}}
-                with loopback_only():
-                    ray.init(
-                        "local", include_dashboard=False, object_store_memory=_OBJECT_STORE_BYTES, **resources, **quiet
-                    )
+                _start(cores)
             else:
-                try:
-                    ray.init(address, **quiet)
-                except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
-                    raise Error(f"cannot join the Ray cluster at {address}: {error}") from None
+                _join(address)
         yield
     finally:
         ray.shutdown()
+
+
+def _start(cores: int | None) -> None:
+    import ray
+
+    with loopback_only():
+        ray.init(
+            "local",
+            num_cpus=cores,
+            num_gpus=0,
+            resources={"TPU": 0},  # A node that finds a TPU asks a metadata address about it.
+            object_store_memory=_OBJECT_STORE_BYTES,
+            include_dashboard=False,
+            **_QUIET,
+        )
+
+
+def _join(address: str) -> None:
+    import ray
+
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    try:
+        if port.isdigit():  # Ray would try a mistyped address for many minutes.
+            socket.create_connection((host.strip("[]"), int(port)), timeout=_PATIENCE_SECONDS).close()
+        ray.init(address, **_QUIET)
+    except (OSError, OverflowError, ValueError, ray.exceptions.RayError) as error:
+        raise Error(f"cannot join the Ray cluster at {address}: {error}") from None
 
 
 def call(function: Callable[[], Result]) -> Result:

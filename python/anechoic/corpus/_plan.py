@@ -114,11 +114,11 @@ def jobs(sources: list[str], root: str) -> list[Job]:
 def _mirrored(source: str, root: str) -> str:
     """The path from `root`, less any steps upward. No part is empty, hidden, `..` or a drive, so it cannot lead out."""
     own, base = locations.split(locations.public(source)), locations.split(locations.public(root))
-    parts = own.path.replace("\\", "/").split("/")
+    parts = own.path.split("/")
     if own.scheme == base.scheme:
         parts = parts[len(os.path.commonprefix([parts[:-1], base.path.split("/")])) :]
     if os.name == "nt":
-        parts = [part.replace(":", "_") for part in parts]
+        parts = [re.sub(r"[:\\]", "_", part) for part in parts]
     return "/".join(filter(None, (part.lstrip(".") for part in parts))) or "recording"
 
 
