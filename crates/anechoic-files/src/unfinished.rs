@@ -4,22 +4,35 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anechoic::{Error, Result};
 use tempfile::TempPath;
 
+#[derive(Default)]
 struct Unfinished {
     interrupted: bool,
     files: Vec<PathBuf>,
     children: Vec<Child>,
 }
 
+/// A forked process starts a list of its own, since a thread that it lacks may have locked its parent's.
+struct Generation {
+    process: u32,
+    list: Mutex<Unfinished>,
+    forked: OnceLock<Box<Generation>>,
+}
+
 fn unfinished() -> MutexGuard<'static, Unfinished> {
-    static LIST: Mutex<Unfinished> =
-        Mutex::new(Unfinished { interrupted: false, files: Vec::new(), children: Vec::new() });
-    LIST.lock().unwrap_or_else(PoisonError::into_inner)
+    static FIRST: OnceLock<Box<Generation>> = OnceLock::new();
+    let process = std::process::id();
+    let new = || Box::new(Generation { process, list: Mutex::default(), forked: OnceLock::new() });
+    let mut generation = FIRST.get_or_init(new);
+    while generation.process != process {
+        generation = generation.forked.get_or_init(new);
+    }
+    generation.list.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn unless_interrupted() -> Result<MutexGuard<'static, Unfinished>> {
