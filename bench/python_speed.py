@@ -18,8 +18,8 @@ import systems
 
 RATE = 16_000
 METHODS = ["auto", "wiener"]
-# The seconds of audio, and how many times each side restores them.
-LENGTHS = {"1 s": (1, 200), "10 min": (600, 5)}
+# The seconds of audio, the calls in a turn, and the turns of each side.
+LENGTHS = {"1 s": (1, 20, 15), "10 min": (600, 1, 4)}
 IMPORTS = 20
 
 
@@ -42,31 +42,32 @@ def cpu_seconds(clock: int, call: Callable[[], object]) -> float:
     return time.clock_gettime(clock) - before
 
 
-def compare(program: str, path: Path, method: str, repeats: int) -> list[float]:
-    """The least CPU time in Rust and in Python. The two take turns, so that they meet the same machine."""
+def compare(program: str, path: Path, method: str, calls: int, turns: int) -> list[float]:
+    """The least CPU time of a call in Rust and in Python. The two take turns, so that they meet the same machine."""
     audio, rate = anechoic.load(path)
-    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as rust:
+    with subprocess.Popen([program, path, method], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as rust:
 
         def from_rust() -> None:
             assert rust.stdin and rust.stdout
-            print(method, path, file=rust.stdin, flush=True)
-            assert int(rust.stdout.readline()) == len(audio)
+            print(calls, file=rust.stdin, flush=True)
+            assert rust.stdout.readline() == "done\n"
 
         def from_python() -> None:
-            anechoic.restore(audio, rate, method=method, threads=1)
+            for _ in range(calls):
+                anechoic.restore(audio, rate, method=method, threads=1)
 
         sides = [(cpu_clock(rust.pid), from_rust), (time.CLOCK_PROCESS_CPUTIME_ID, from_python)]
-        times = [[cpu_seconds(*side) for side in sides] for _ in range(repeats + 1)]
-    return np.min(times[1:], axis=0).tolist()
+        times = [[cpu_seconds(*side) for side in sides] for _ in range(turns)]
+    return (np.min(times, axis=0) / calls).tolist()
 
 
 def rows(program: str, speech: np.ndarray) -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as folder:
-        for label, (seconds, repeats) in LENGTHS.items():
+        for label, (seconds, calls, turns) in LENGTHS.items():
             path = Path(folder, f"{seconds}.wav")
             anechoic.save(path, np.resize(speech, seconds * RATE), RATE)
             for method in METHODS:
-                rust, python = compare(program, path, method, repeats)
+                rust, python = compare(program, path, method, calls, turns)
                 yield [
                     f"`{method}`",
                     label,

@@ -1,5 +1,5 @@
-//! The Rust side of `bench/python_speed.py`. Each line of input is a method and a file, which it restores in memory on
-//! one thread before it answers with a line. A file is loaded only when it is not the last one.
+//! The Rust side of `bench/python_speed.py`: `call FILE METHOD`. Each line of input says how many times to restore the
+//! file, in memory and on one thread, and is answered when that is done.
 
 use anechoic::Options;
 
@@ -7,16 +7,14 @@ use anechoic::Options;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> anyhow::Result<()> {
+    let [_, path, method] = &std::env::args().collect::<Vec<_>>()[..] else { return Ok(()) };
+    let (audio, options) = (anechoic_files::load(path.as_ref())?, Options::default().with("method", method.as_str())?);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
-    let mut loaded = (String::new(), anechoic::Audio::silence(0, 1, 0));
     for line in std::io::stdin().lines() {
-        let line = line?;
-        let Some((method, path)) = line.split_once(' ') else { break };
-        if loaded.0 != path {
-            loaded = (path.into(), anechoic_files::load(path.as_ref())?);
+        for _ in 0..line?.parse::<usize>()? {
+            std::hint::black_box(pool.install(|| anechoic::restore(&audio, &options))?);
         }
-        let options = Options::default().with("method", method)?;
-        println!("{}", pool.install(|| anechoic::restore(&loaded.1, &options))?.frames());
+        println!("done");
     }
     Ok(())
 }
