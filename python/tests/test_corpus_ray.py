@@ -72,6 +72,12 @@ def gate(tmp_path):
         server.shutdown()
 
 
+def kill(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
 def assert_no_secret(folder):
     files = [path for path in Path(folder).rglob("*") if path.is_file()]
     assert files and not [path for path in files if SECRET.encode() in path.read_bytes()]
@@ -89,8 +95,10 @@ def test_the_default_cluster_stays_on_loopback_and_a_killed_driver_resumes(gate,
             processes = [driver, *driver.children(recursive=True)]
             sockets = [own for process in processes for own in process.net_connections()]
             commands = " ".join(word for process in processes for word in process.cmdline())
+            agents = [process for process in processes if "Agent" in process.name()]
         finally:
             driver.kill()
+        kill(agents)  # The rest end with the driver, but these would take a minute to notice.
         assert not psutil.wait_procs(processes, timeout=PATIENCE)[1]
         assert {own.laddr.ip for own in sockets} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
         assert "raylet" in commands and "dashboard.py" not in commands
@@ -135,10 +143,7 @@ def test_a_worker_node_is_killed_midway(cluster, gate, tmp_path):
             assert gate.waiting.acquire(timeout=PATIENCE) and gate.waiting.acquire(timeout=PATIENCE)
             (worker,) = cluster.worker_nodes
             raylet = worker.all_processes["raylet"][0].process
-            doomed = psutil.Process(raylet.pid).children(recursive=True)
-            for process in doomed:
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+            kill(psutil.Process(raylet.pid).children(recursive=True))
             cluster.remove_node(worker, allow_graceful=False)
         finally:
             gate.opened.set()
