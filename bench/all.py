@@ -8,6 +8,7 @@ import systems
 
 BENCHMARKS = {
     "docs/benchmarks.md": ["quality", "kept", "words", "speed", "agreement"],
+    "docs/methods/wpe.md": ["recursive_speed"],
     "docs/methods/nmf.md": ["nmf_rooms", "nmf_sweeps", "nmf_factors", "nmf_speed"],
     "docs/methods/hmm.md": ["hmm", "hmm_pitch", "hmm_speed"],
     "docs/measuring.md": ["scores", "t60"],

@@ -80,6 +80,19 @@ impl Options {
         parameter.accept(&given).ok()
     }
 
+    /// Whether the option is given, as something other than its default.
+    pub(crate) fn is_set(&self, parameter: &Parameter) -> bool {
+        self.value(parameter).filter(|value| *value != Value::Flag(false)) != Self::default().value(parameter)
+    }
+
+    /// Refuses those of `parameters` that are set.
+    pub(crate) fn refuse_in_stream(&self, parameters: &[Parameter]) -> Result<()> {
+        match parameters.iter().find(|parameter| self.is_set(parameter)) {
+            Some(parameter) => Err(Error::Usage(format!("`{}` needs the whole recording at once", parameter.name))),
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn flag(&self, parameter: &Parameter) -> bool {
         self.value(parameter) == Some(Value::Flag(true))
     }

@@ -73,11 +73,42 @@ impl<S: Simd> Hermitian<S> {
     /// The product with `vector`.
     #[inline(always)]
     pub fn times(&self, vector: &[ComplexPack<S, f64>]) -> Vec<ComplexPack<S, f64>> {
-        let mut product = Vec::with_capacity(self.size);
-        for row in 0..self.size {
-            product.push(conj_dot(self.simd, &self.column(row), vector));
-        }
+        let mut product = vec![ComplexPack::zero(self.simd); self.size];
+        self.multiply(vector, &mut product);
         product
+    }
+
+    /// Sets `product` to the product with `vector`.
+    #[inline(always)]
+    pub fn multiply(&self, vector: &[ComplexPack<S, f64>], product: &mut [ComplexPack<S, f64>]) {
+        for row in 0..self.size {
+            let (entries, own) = (&self.lower[row_start(row)..][..=row], vector[row]);
+            let mut sum = own.scale(entries[row].re);
+            for ((&entry, &other), mirrored) in entries.iter().zip(vector).zip(&mut product[..row]) {
+                (sum, *mirrored) = (sum.plus_product(entry, other), mirrored.plus_conj_product(entry, own));
+            }
+            product[row] = sum;
+        }
+    }
+
+    /// Adds `weight vector vector^H`.
+    #[inline(always)]
+    pub fn add_outer(&mut self, vector: &[ComplexPack<S, f64>], weight: Pack<S, f64>) {
+        for row in 0..self.size {
+            let own = vector[row].scale(weight);
+            for (entry, &other) in self.lower[row_start(row)..][..=row].iter_mut().zip(vector) {
+                *entry = entry.plus_conj_product(other, own);
+            }
+        }
+    }
+
+    /// Moves every entry one row down and one column on. The first row and column become zero.
+    #[inline(always)]
+    pub fn shift(&mut self) {
+        for row in (0..self.size).rev() {
+            self.lower.copy_within(row_start(row) - row..row_start(row), row_start(row) + 1);
+            self.lower[row_start(row)] = ComplexPack::zero(self.simd);
+        }
     }
 
     /// Raises each diagonal entry by `share` of itself.
@@ -104,35 +135,11 @@ impl<S: Simd> Hermitian<S> {
     /// An unknown that depends on the earlier ones is left out and solves to zero, so a singular matrix (identical or
     /// dead channels, silence) still gives a finite least-squares solution.
     pub fn factorise(self) -> Factors<S> {
-        let Self { simd, size, mut lower } = self;
-        vectorise(
-            simd,
-            #[inline(always)]
-            || {
-                let mut inverse_pivots = vec![Pack::zero(simd); size];
-                let mut scaled = vec![ComplexPack::zero(simd); size];
-                let mut weakest_pivot = 1f64;
-                for row in 0..size {
-                    let (done, own) = lower.split_at_mut(row_start(row));
-                    let mut pivot = own[row].re;
-                    for column in 0..row {
-                        let earlier = &done[row_start(column)..][..column];
-                        scaled[column] = minus_conj_dot(simd, own[column], earlier, &scaled[..column]);
-                        own[column] = scaled[column].scale(inverse_pivots[column]);
-                        pivot = pivot.minus_product(own[column].re, scaled[column].re);
-                        pivot = pivot.minus_product(own[column].im, scaled[column].im);
-                    }
-                    let lanes = pivot.lanes().iter().zip(own[row].re.lanes());
-                    for (inverse, (&pivot, &diagonal)) in inverse_pivots[row].lanes_mut().iter_mut().zip(lanes) {
-                        *inverse = if pivot > DEPENDENT * diagonal.max(1e-280) { 1.0 / pivot } else { 0.0 };
-                        if diagonal > 0.0 {
-                            weakest_pivot = weakest_pivot.min(pivot / diagonal);
-                        }
-                    }
-                }
-                Factors { simd, lower, inverse_pivots, weakest_pivot }
-            },
-        )
+        let Self { simd, size, lower } = self;
+        let (inverse_pivots, scaled) = (vec![Pack::zero(simd); size], vec![ComplexPack::zero(simd); size]);
+        let mut factors = Factors { simd, lower, inverse_pivots, scaled, weakest_pivot: 1.0 };
+        factors.eliminate();
+        factors
     }
 }
 
@@ -160,11 +167,55 @@ pub(crate) struct Factors<S: Simd> {
     simd: S,
     lower: Vec<ComplexPack<S, f64>>,
     inverse_pivots: Vec<Pack<S, f64>>,
+    /// Room for a row of `L D`.
+    scaled: Vec<ComplexPack<S, f64>>,
     /// The smallest ratio of a pivot to its diagonal entry in any lane: near 0 if the matrix is nearly singular.
     pub weakest_pivot: f64,
 }
 
 impl<S: Simd> Factors<S> {
+    /// Becomes the factors of another `matrix` of the same size, with `loading` added to its diagonal.
+    #[inline(always)]
+    pub fn replace(&mut self, matrix: &Hermitian<S>, loading: Pack<S, f64>) {
+        self.lower.copy_from_slice(&matrix.lower);
+        for row in 0..matrix.size {
+            self.lower[row_start(row) + row].re += loading;
+        }
+        self.eliminate();
+    }
+
+    /// Turns `lower` from the matrix into its factors.
+    fn eliminate(&mut self) {
+        let (simd, Self { lower, inverse_pivots, scaled, .. }) = (self.simd, &mut *self);
+        let (lower, inverse_pivots, scaled) = (&mut lower[..], &mut inverse_pivots[..], &mut scaled[..]);
+        self.weakest_pivot = vectorise(
+            simd,
+            #[inline(always)]
+            || {
+                let mut weakest_pivot = 1f64;
+                for row in 0..scaled.len() {
+                    let (done, own) = lower.split_at_mut(row_start(row));
+                    let mut pivot = own[row].re;
+                    for column in 0..row {
+                        let earlier = &done[row_start(column)..][..column];
+                        scaled[column] = minus_conj_dot(simd, own[column], earlier, &scaled[..column]);
+                        own[column] = scaled[column].scale(inverse_pivots[column]);
+                        pivot = pivot.minus_product(own[column].re, scaled[column].re);
+                        pivot = pivot.minus_product(own[column].im, scaled[column].im);
+                    }
+                    let lanes = pivot.lanes().iter().zip(own[row].re.lanes());
+                    for (inverse, (&pivot, &diagonal)) in inverse_pivots[row].lanes_mut().iter_mut().zip(lanes) {
+                        *inverse = if pivot > DEPENDENT * diagonal.max(1e-280) { 1.0 / pivot } else { 0.0 };
+                        if diagonal > 0.0 {
+                            weakest_pivot = weakest_pivot.min(pivot / diagonal);
+                        }
+                    }
+                }
+                weakest_pivot
+            },
+        );
+    }
+
     /// Replaces the right-hand side `values` with the solution.
     pub fn solve(&self, values: &mut [ComplexPack<S, f64>]) {
         vectorise(

@@ -122,3 +122,13 @@ pub fn restore(rate: u32, channels: Vec<Vec<f32>>, options: &Options) -> Vec<Vec
 pub fn restore_mono(rate: u32, samples: &[f32], options: &Options) -> Vec<f32> {
     restore(rate, vec![samples.to_vec()], options).remove(0)
 }
+
+/// White noise and a rumble of the same power, in turns of 250 ms.
+pub fn switching(seed: u64, rate: u32, length: usize, rms: f32) -> Vec<f32> {
+    let (pole, mut rumble) = (0.9f32.powf(16_000.0 / rate as f32), 0.0);
+    let sample = |(n, white): (usize, f32)| {
+        rumble = pole * rumble + (1.0 - pole * pole).sqrt() * white;
+        if (4 * n / rate as usize).is_multiple_of(2) { white } else { rumble }
+    };
+    noise(seed, length, rms).into_iter().enumerate().map(sample).collect()
+}

@@ -9,6 +9,7 @@ mod kemd;
 mod late;
 mod matrix;
 mod methods;
+mod recursive_kemd;
 mod recursive_wpe;
 mod smoother;
 

@@ -15,7 +15,7 @@ fn short(forgetting: f64) -> Recursion {
     Recursion { taps: 6, delay: 1, short_from: usize::MAX, memory: Memory { forgetting, loading: 1.0 } }
 }
 
-/// The published recursion on one bin, with the whole inverse in `f64`.
+/// The textbook recursion on one bin, with the whole inverse in `f64`.
 fn oracle(heard: &Matrix, Recursion { taps, delay, memory, .. }: Recursion) -> Matrix {
     let (microphones, unknowns) = (heard.rows, heard.rows * taps);
     let past = |m: usize, t: usize, age: usize| t.checked_sub(age).map_or(Complex64::ZERO, |t| heard[(m, t)]);
@@ -27,7 +27,8 @@ fn oracle(heard: &Matrix, Recursion { taps, delay, memory, .. }: Recursion) -> M
         if stacked.norm() > 0.0 {
             let recent = Matrix::from_fn(microphones, 2, |m, age| past(m, t, age));
             let floor = stacked.norm().powi(2) / unknowns as f64 + error.norm().powi(2) / microphones as f64;
-            let variance = (recent.norm().powi(2) / (2 * microphones) as f64).max(1e-3 * floor);
+            let variance =
+                ((0.1 * recent.norm().powi(2) + 0.8 * error.norm().powi(2)) / microphones as f64).max(1e-3 * floor);
             let product = &inverse * &stacked;
             let gain =
                 product.scaled(1.0 / (memory.forgetting * variance + (&stacked.adjoint() * &product)[(0, 0)].re));

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod contract;
+mod methods;
 mod recovery;
 
 use anechoic::restore::METHODS;

@@ -1,6 +1,7 @@
 //! Follows the level and the spectral shape of the speech and of the noise, by recursive Gauss-Newton steps.
 
 use super::bands::{BANDS, Bands};
+use super::levels::level;
 
 /// What is added to the log-magnitudes of each model.
 #[derive(Clone, Copy, Debug)]
@@ -95,6 +96,18 @@ impl Adaptation {
     pub fn new(gains: [f32; 2], bands: usize) -> Self {
         let gains = gains.map(|gain| gain.clamp(-Self::FURTHEST, Self::FURTHEST));
         Self { bands, gains, information: [0.0; 3], speech: Shape::FLAT, noise: Shape::FLAT }
+    }
+
+    /// Adapts only the lowest `bands` from now on, and moves each model's [`level`] into its range. Returns the longer move.
+    pub fn confine(&mut self, bands: usize, ranges: [[f32; 2]; 2]) -> f32 {
+        let mut longest = 0f32;
+        for ((gain, shape), [low, high]) in self.gains.iter_mut().zip([&self.speech, &self.noise]).zip(ranges) {
+            let own = *gain + level(&shape.offsets, bands);
+            let step = own.max(low).min(high) - own;
+            (*gain, longest) = (*gain + step, longest.max(step.abs()));
+        }
+        self.bands = bands;
+        longest
     }
 
     pub fn offsets(&self) -> Offsets {

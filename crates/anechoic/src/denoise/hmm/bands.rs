@@ -35,6 +35,8 @@ pub(super) struct Mel {
     bank: MelBank,
     /// The variance of each band's log-magnitude in Gaussian noise.
     pub chance: Bands,
+    /// Where each band ends, in Hz.
+    ends: Vec<f64>,
     /// For each bin, the band that peaks below it and how far it lies toward the next.
     between: Vec<(usize, f32)>,
 }
@@ -50,7 +52,7 @@ pub(super) static MEL: LazyLock<Mel> = LazyLock::new(|| {
         let below = (place as usize).min(BANDS - 2);
         (below, (place - below as f64) as f32)
     });
-    Mel { design, bank, chance, between: between.collect() }
+    Mel { design, bank, chance, ends: design.edges()[2..].to_vec(), between: between.collect() }
 });
 
 /// The variance of the logarithm of a weighted mean of Rayleigh magnitudes.
@@ -65,7 +67,15 @@ fn chance_variance(weights: &[f32]) -> f32 {
 
 /// How many bands lie wholly within the lowest `bins` bins.
 pub(super) fn bands_within(bins: usize) -> usize {
-    MEL.design.edges()[2..].iter().filter(|&&end| end < (bins as f64 - 0.5) * BIN_HERTZ).count()
+    MEL.ends.iter().filter(|&&end| end < (bins as f64 - 0.5) * BIN_HERTZ).count()
+}
+
+/// The bins below the point where a `spectrum` ends, as it does in audio that once had a lower rate.
+pub(super) fn sounding_bins(spectrum: &[f32]) -> usize {
+    const DEPTH: f32 = 1e-6;
+    // Hum and rumble must not set the scale.
+    let peak = spectrum.iter().skip(10).copied().fold(0.0, f32::max);
+    spectrum.iter().rposition(|&power| power > DEPTH * peak).map_or(0, |last| last + 1).max(FEWEST_BINS)
 }
 
 impl Mel {

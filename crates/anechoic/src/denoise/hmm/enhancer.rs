@@ -101,7 +101,22 @@ impl Enhancer {
             return self.filters.none();
         }
         let weighed = self.weigh(&MEL.features(power), floor, self.settings.adapts);
+        self.filter(&weighed, floor)
+    }
+
+    /// The filter for the frame that was last `weighed`.
+    pub(super) fn filter(&mut self, weighed: &Weighed, floor: Option<&[f32]>) -> Filter<'_> {
         self.filters.weighted(&self.weights, &weighed.offsets, floor)
+    }
+
+    /// Hears only the lowest `bands` bands, and moves the levels of the speech and of the noise into their `ranges`.
+    pub(super) fn confine(&mut self, bands: usize, ranges: [[f32; 2]; 2]) {
+        /// After a smaller move, of 1 dB, the pairs can wait their turn to be combined anew.
+        const SLIGHT: f32 = 0.115;
+        if self.adaptation.confine(bands, ranges) > SLIGHT || bands != self.pairs.heard {
+            self.frames = 0;
+        }
+        self.pairs.heard = bands;
     }
 
     /// One step of the forward recursion and, if it `adapts`, of the adaptation.

@@ -4,6 +4,7 @@ use super::Model;
 use super::adaptation::Offsets;
 use super::bands::MEL;
 use super::chain::add_scaled;
+use super::levels::mean;
 use super::pairs::probable;
 use crate::signal::simd::autovectorise;
 use crate::statistics::Matrix;
@@ -18,6 +19,17 @@ pub struct Filter<'a> {
     pub gains: &'a [f32],
     /// The expected power of the noise.
     pub noise: &'a [f32],
+}
+
+impl Filter<'_> {
+    /// Copies its lowest `bins` into whole rows. Above them the `gains` continue at the mean of the top fifth, and the
+    /// `noise` stays as it is.
+    pub(super) fn spread(self, bins: usize, gains: &mut [f32], noise: &mut [f32]) {
+        let bins = bins.min(gains.len());
+        gains[..bins].copy_from_slice(&self.gains[..bins]);
+        noise[..bins].copy_from_slice(&self.noise[..bins]);
+        gains[bins..].fill(mean(&self.gains[bins * 4 / 5..bins]));
+    }
 }
 
 #[derive(Clone, Debug)]

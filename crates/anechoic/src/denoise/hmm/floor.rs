@@ -4,12 +4,17 @@ use std::f32::consts::FRAC_PI_4;
 
 use super::bands::{BANDS, BINS, Bands, HOP_SECONDS, MEL};
 use super::filter::POWER_OVER_SPECTRUM;
-use super::{Estimate, Hmm, Model, Subject};
+use super::{Estimate, Filter, Hmm, Model, Subject};
 use crate::denoise::TINY_POWER;
-use crate::denoise::tracker::track_noise;
+use crate::denoise::tracker::{NoiseTracker, track_noise};
 use crate::signal::Grid;
 use crate::signal::simd::autovectorise;
 use crate::statistics::{Matrix, Mixture};
+
+/// A floor that starts too high keeps the soft speech that it has taken for noise, while one too low recovers.
+const CAUTION: f32 = 0.8;
+/// Makes up for the tracker's low estimate, in the bins that are not refined.
+const BIAS: f32 = 1.3;
 
 impl Model {
     /// A model of how any noise moves around its tracked floor. The states are: on the floor, a little above it, a
@@ -51,10 +56,6 @@ impl Model {
 
 /// The geometric mean of the noise tracked forward and backward in time, of which the lowest `bins` will be refined.
 pub(super) fn first_guess(power: &Grid, bins: usize) -> Grid {
-    /// A floor that starts too high keeps the soft speech that it has taken for noise, while one too low recovers.
-    const CAUTION: f32 = 0.8;
-    /// Makes up for the tracker's low estimate, in the bins that stay as they are.
-    const BIAS: f32 = 1.3;
     let mut reversed = power.clone();
     reversed.rows_mut().zip(power.rows().rev()).for_each(|(to, from)| to.copy_from_slice(from));
     let backward = track_noise(&reversed, HOP_SECONDS);
@@ -71,10 +72,6 @@ pub(super) fn first_guess(power: &Grid, bins: usize) -> Grid {
 /// Sets the lowest `bins` of `floor` to the mean power around each cell, trusting most the cells in which `estimate`
 /// expects no speech.
 pub(super) fn refine(floor: &mut Grid, power: &Grid, estimate: &Estimate, bins: usize) {
-    /// A time constant of half a second.
-    const MEMORY: f32 = 0.97;
-    /// No cell counts for more than this many times the expected noise.
-    const OUTLIER: f32 = 5.0;
     let (frames, bins) = (power.frames(), bins.min(power.bins()));
     let (mut sums, mut running) = (vec![[0.0f32; 2]; frames * bins], vec![[0.0f32; 2]; bins]);
     autovectorise(
@@ -84,20 +81,75 @@ pub(super) fn refine(floor: &mut Grid, power: &Grid, estimate: &Estimate, bins: 
                 if step == frames {
                     running.fill([0.0; 2]);
                 }
-                let [power, wiener, noise] =
-                    [power, &estimate.wiener, &estimate.noise].map(|grid| &grid.row(frame)[..bins]);
-                let (sums, running) = (&mut sums[frame * bins..][..bins], &mut running[..bins]);
-                for bin in 0..bins {
-                    let noise_share = 1.0 - wiener[bin];
-                    let trust = noise_share.max(0.1).powi(8) + 1e-6;
-                    let value = (power[bin] * noise_share).min(OUTLIER * noise[bin]) + TINY_POWER;
-                    running[bin] = [MEMORY * running[bin][0] + trust * value, MEMORY * running[bin][1] + trust];
-                    sums[bin] = [sums[bin][0] + running[bin][0], sums[bin][1] + running[bin][1]];
+                let Filter { gains, noise } = estimate.filter(frame);
+                average(&mut running, power.row(frame), Filter { gains: &gains[..bins], noise });
+                for (sums, running) in sums[frame * bins..].iter_mut().zip(&running) {
+                    *sums = [sums[0] + running[0], sums[1] + running[1]];
                 }
             }
         },
     );
     for (floor, sums) in floor.rows_mut().zip(sums.chunks_exact(bins)) {
         floor.iter_mut().zip(sums).for_each(|(floor, [total, trust])| *floor = total / trust);
+    }
+}
+
+/// Adds a frame to each bin's `running` sums: of its noise times the trust in it, and of that trust.
+#[inline(always)]
+fn average(running: &mut [[f32; 2]], power: &[f32], filter: Filter) {
+    /// A time constant of half a second.
+    const MEMORY: f32 = 0.97;
+    /// No cell counts for more than this many times the expected noise.
+    const OUTLIER: f32 = 5.0;
+    for ((running, power), (gain, noise)) in running.iter_mut().zip(power).zip(filter.gains.iter().zip(filter.noise)) {
+        let noise_share = 1.0 - gain;
+        let trust = noise_share.max(0.1).powi(8) + 1e-6;
+        let value = (power * noise_share).min(OUTLIER * noise) + TINY_POWER;
+        *running = [MEMORY * running[0] + trust * value, MEMORY * running[1] + trust];
+    }
+}
+
+/// The floor from the past alone: the average of [`refine`], held near a tracker that follows jumps.
+#[derive(Clone, Debug)]
+pub(super) struct RunningFloor {
+    tracker: NoiseTracker,
+    running: Vec<[f32; 2]>,
+    floor: Vec<f32>,
+}
+
+impl RunningFloor {
+    pub fn new(bins: usize, hop_seconds: f64) -> Self {
+        let tracker = NoiseTracker::new(vec![0.0; bins], hop_seconds);
+        Self { tracker, running: vec![[0.0; 2]; bins], floor: vec![0.0; bins] }
+    }
+
+    pub fn reset(&mut self) {
+        self.tracker.restart();
+        self.running.fill([0.0; 2]);
+    }
+
+    /// The floor under the next frame's `power`. The lowest `bins` are the refined ones.
+    pub fn next(&mut self, power: &[f32], bins: usize) -> &[f32] {
+        /// How far the average may lie from the tracker, as a ratio of powers.
+        const LEASH: f32 = 2.0;
+        let tracked = self.tracker.update(power);
+        for (bin, ((floor, &tracked), &[total, trust])) in
+            self.floor.iter_mut().zip(tracked).zip(&self.running).enumerate()
+        {
+            *floor = match (bin < bins, trust > 0.0) {
+                (true, true) => (total / trust).max(tracked / LEASH).min(LEASH * tracked),
+                (true, false) => CAUTION * tracked,
+                (false, _) => BIAS * tracked,
+            };
+        }
+        &self.floor
+    }
+
+    /// Learns from the `filter` that the models made of that frame.
+    pub fn refine(&mut self, power: &[f32], filter: Filter) {
+        autovectorise(
+            #[inline(always)]
+            || average(&mut self.running, power, filter),
+        );
     }
 }

@@ -77,6 +77,8 @@ struct Component {
 #[derive(Clone, Debug)]
 pub(super) struct Pairs {
     bands: usize,
+    /// How many of the lowest of those bands count. After a change, the pairs must be combined anew.
+    pub heard: usize,
     speech: Vec<Component>,
     noise: Vec<Component>,
     /// The speech again, with a Gaussian in each lane: groups by bands.
@@ -102,12 +104,12 @@ impl Pairs {
         let groups: Vec<_> =
             speech.chunks(LANES).flat_map(|group| (0..bands).map(move |band| cell(group, band))).collect();
         let combined = vec![Cell::default(); groups.len() * noise.len()];
-        Self { bands, speech, noise, groups, peaks: vec![[0.0; LANES]; combined.len() / bands], combined }
+        Self { bands, heard: bands, speech, noise, groups, peaks: vec![[0.0; LANES]; combined.len() / bands], combined }
     }
 
     /// Combines the models, each moved by its `offsets`.
     pub fn recombine(&mut self, offsets: &Offsets) {
-        let (bands, chance) = (self.bands, &MEL.chance);
+        let (bands, heard, chance) = (self.bands, self.heard.min(self.bands), &MEL.chance);
         let mut targets = self.combined.chunks_exact_mut(bands).zip(&mut self.peaks);
         autovectorise(
             #[inline(always)]
@@ -115,8 +117,8 @@ impl Pairs {
                 for noise in &self.noise {
                     for (group, (cells, peaks)) in self.groups.chunks_exact(bands).zip(&mut targets) {
                         // Five variances at a time are multiplied, which saves logarithms and cannot overflow.
-                        let (mut logs, mut products) = ([bands as f32 * TAU.ln(); LANES], [1.0; LANES]);
-                        for band in 0..bands {
+                        let (mut logs, mut products) = ([heard as f32 * TAU.ln(); LANES], [1.0; LANES]);
+                        for band in 0..heard {
                             let (own, mut cell) = (group[band], Cell::default());
                             let noise = Gaussian {
                                 mean: noise.means[band] + offsets.noise[band],
@@ -130,7 +132,7 @@ impl Pairs {
                                 products[lane] *= pair.variance;
                             }
                             cells[band] = cell;
-                            if band % 5 == 4 || band + 1 == bands {
+                            if band % 5 == 4 || band + 1 == heard {
                                 for lane in 0..LANES {
                                     logs[lane] += ln(products[lane]);
                                 }
@@ -152,7 +154,7 @@ impl Pairs {
             || {
                 for (logs, (cells, peaks)) in groups.zip(self.combined.chunks_exact(self.bands).zip(&self.peaks)) {
                     let mut sums = [0.0; LANES];
-                    for (cell, feature) in cells.iter().zip(features) {
+                    for (cell, feature) in cells.iter().zip(&features[..self.heard]) {
                         for lane in 0..LANES {
                             let residual = feature - cell.means[lane];
                             sums[lane] += residual * residual * cell.spreads[lane];
@@ -170,7 +172,7 @@ impl Pairs {
         /// A less probable pair is not worth hearing.
         const LEAST_WEIGHT: f32 = 0.01;
         let (mut sums, chance, mut total) = (Evidence::NONE, MEL.chance, f32::MIN_POSITIVE);
-        let heard: Bands = std::array::from_fn(|band| if band < self.bands { 1.0 } else { 0.0 });
+        let heard: Bands = std::array::from_fn(|band| if band < self.heard { 1.0 } else { 0.0 });
         autovectorise(
             #[inline(always)]
             || {

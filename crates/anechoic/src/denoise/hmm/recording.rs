@@ -3,10 +3,9 @@
 use std::f32::consts::LN_10;
 use std::ops::ControlFlow;
 
-use super::bands::{BINS, Bands, FEWEST_BINS, MEL, bands_within, extremes};
+use super::bands::{BINS, Bands, MEL, bands_within, extremes, sounding_bins};
 use super::enhancer::Weighed;
-use super::{Corpus, Enhancer, Model, Settings, Subject, Training, floor};
-use crate::denoise::suppressor::{Rule, Suppression};
+use super::{Corpus, Enhancer, Filter, Hybrid, Model, Settings, Subject, Training, floor};
 use crate::signal::Grid;
 use crate::statistics::Matrix;
 
@@ -14,7 +13,7 @@ use crate::statistics::Matrix;
 const REFINEMENTS: usize = 2;
 /// Descriptions of the noise compete by their log-likelihood, a band and a frame, over that of the floor. A given model
 /// may lie a little under it, since the floor has seen the recording.
-const GIVEN_HANDICAP: f32 = -0.03;
+pub(super) const GIVEN_HANDICAP: f32 = -0.03;
 /// A model of the pauses must win clearly, since any speech in them makes it likelier and worse.
 const PAUSES_HANDICAP: f32 = 0.22;
 /// The pauses are modelled only if the floor has this share of the power, -15 dB. In cleaner audio they hold mostly speech.
@@ -32,17 +31,17 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// The geometric mean of the Wiener gain, which knows the envelope, and the log-spectral amplitude gain, which
-    /// sees the noise between harmonics.
+    /// The [`Hybrid`] gain of every cell.
     pub fn hybrid_gains(&self, power: &Grid, hop_seconds: f64, bin_hertz: f64) -> Grid {
-        let suppression = Suppression { smoothing: 0.95, floor: 0.03, ..Suppression::new(Rule::Lsa) };
-        let mut gains = suppression.gains(power, &self.noise, hop_seconds, bin_hertz);
+        let (mut hybrid, mut gains) = (Hybrid::new(power.bins(), hop_seconds, bin_hertz), self.wiener.clone());
+        for (frame, gains) in gains.rows_mut().enumerate() {
+            hybrid.next(power.row(frame), self.filter(frame), gains);
+        }
         gains
-            .values_mut()
-            .iter_mut()
-            .zip(self.wiener.values())
-            .for_each(|(gain, wiener)| *gain = (*gain * wiener).sqrt());
-        gains
+    }
+
+    pub(super) fn filter(&self, frame: usize) -> Filter<'_> {
+        Filter { gains: self.wiener.row(frame), noise: self.noise.row(frame) }
     }
 }
 
@@ -60,7 +59,7 @@ pub fn estimate(
     settings: Settings,
 ) -> Estimate {
     let models = [Some(speech), noise].into_iter().flatten();
-    let bins = models.map(|model| model.spectra.columns()).fold(sounding_bins(power), usize::min);
+    let bins = models.map(|model| model.spectra.columns()).fold(sounding_bins(&totals(power)), usize::min);
     let features: Vec<_> = power.rows().map(|row| MEL.features(row)).collect();
     let [quiet, loud] = extremes(features.iter().map(Bands::as_slice), bands_within(bins));
     let recording = Recording { features, adapts: settings.adapts };
@@ -124,14 +123,11 @@ fn lead(heard: &[f32], trained: &[f32]) -> f32 {
     heard.iter().zip(trained).map(|(heard, trained)| heard - trained).sum::<f32>() / heard.len() as f32
 }
 
-/// The bins below the point where the spectrum ends, as it does in audio that once had a lower rate.
-fn sounding_bins(power: &Grid) -> usize {
-    const DEPTH: f32 = 1e-6;
+/// Each bin's sum over the frames.
+fn totals(power: &Grid) -> [f32; BINS] {
     let mut totals = [0.0; BINS];
     power.rows().for_each(|row| totals.iter_mut().zip(row).for_each(|(total, power)| *total += power));
-    // Hum and rumble must not set the scale.
-    let peak = totals[10..].iter().copied().fold(0.0, f32::max);
-    totals.iter().rposition(|&total| total > DEPTH * peak).map_or(0, |last| last + 1).max(FEWEST_BINS)
+    totals
 }
 
 struct Recording {
@@ -202,10 +198,7 @@ impl Pass {
         for (frame, (wiener, noise)) in wiener.rows_mut().zip(noise.rows_mut()).enumerate() {
             let floor = relative.then(|| floor.row(frame));
             let filter = enhancer.filters.weighted(self.weights.row(frame), &self.frames[frame].offsets, floor);
-            wiener[..bins].copy_from_slice(&filter.gains[..bins]);
-            noise[..bins].copy_from_slice(&filter.noise[..bins]);
-            let top = &filter.gains[bins * 4 / 5..bins];
-            wiener[bins..].fill(top.iter().sum::<f32>() / top.len() as f32);
+            filter.spread(bins, wiener, noise);
         }
         Estimate { wiener, noise, used_noise_model: false }
     }

@@ -3,10 +3,14 @@
 //! In each bin, every microphone hears one source through a short filter across frames, plus its own noise. EM
 //! estimates the filters, the noise and the source's variance in each frame; the result is the source's posterior mean.
 //! After Schwartz, Gannot and Habets (2013).
+//!
+//! [`Kemd`] takes a whole recording, and [`RecursiveKemd`] a frame at a time.
 
 mod arrivals;
+mod kalman;
 mod model;
 mod posterior;
+mod recursive;
 
 use rayon::prelude::*;
 
@@ -16,6 +20,7 @@ use crate::{Error, Result};
 pub use arrivals::first_arrivals;
 use model::{Heard, Model, SILENT};
 use posterior::Posterior;
+pub use recursive::{Filtered, Recursion, RecursiveKemd};
 
 /// The settings of KEMD. The defaults suit a hop of 16 ms.
 #[derive(Clone, Copy, Debug)]

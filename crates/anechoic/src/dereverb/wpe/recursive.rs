@@ -7,7 +7,9 @@ use crate::signal::Complex32;
 use crate::signal::simd::{Real, autovectorise};
 use crate::{Error, Result};
 
-/// The speech's power is taken to be the microphones' mean over this many frames, up to the present one.
+/// The speech's power is taken to be this share of the microphones' recent power, and the rest of the outputs'.
+const HEARD_SHARE: f32 = 0.2;
+/// How many frames are recent, up to the present one.
 const POWER_FRAMES: usize = 2;
 /// A frame's predicted reverberation has at most this many times the energy that was heard.
 const LOUDEST_PREDICTION: f32 = 2.0;
@@ -29,7 +31,7 @@ impl Recursion {
     /// The usual settings at a hop of 8 ms, with the taps and the delay of [`Wpe::for_channels`].
     pub fn for_channels(channels: usize) -> Self {
         let Wpe { taps, delay, .. } = Wpe::for_channels(channels);
-        Self { taps, delay, short_from: usize::MAX, memory: Memory { forgetting: 0.999, loading: 10.0 } }
+        Self { taps, delay, short_from: usize::MAX, memory: Memory { forgetting: 0.998, loading: 40.0 } }
     }
 }
 
@@ -92,19 +94,16 @@ impl RecursiveWpe {
         let past = |age: usize| self.history[(self.newest + age) % frames * size..][..size].chunks_exact(bins);
 
         self.variance.fill(0.0);
-        let share = 1.0 / (POWER_FRAMES * self.microphones) as f32;
-        for row in (0..POWER_FRAMES).flat_map(past) {
-            autovectorise(
-                #[inline(always)]
-                || self.variance.iter_mut().zip(row).for_each(|(sum, cell)| *sum += share * cell.norm_sqr()),
-            );
-        }
+        let share = HEARD_SHARE / (POWER_FRAMES * self.microphones) as f32;
+        (0..POWER_FRAMES).flat_map(past).for_each(|row| add_power(&mut self.variance, row, share));
         for Part { bins: own, taps, filter, prediction, errors } in &mut self.parts {
             filter.predict((delay..delay + *taps).flat_map(past).map(|row| &row[own.clone()]), prediction);
             let outputs = prediction.chunks_exact(own.len()).zip(errors.chunks_exact_mut(own.len()));
             for ((prediction, errors), row) in outputs.zip(frame.chunks_exact_mut(bins)) {
                 subtract(&mut row[own.clone()], prediction, errors);
             }
+            let share = (1.0 - HEARD_SHARE) * own.len() as f32 / errors.len() as f32;
+            errors.chunks_exact(own.len()).for_each(|row| add_power(&mut self.variance[own.clone()], row, share));
             filter.adapt(errors, &self.variance[own.clone()]);
         }
     }
@@ -114,6 +113,13 @@ impl RecursiveWpe {
         self.history.fill(Complex32::ZERO);
         self.parts.iter_mut().for_each(|part| part.filter.reset());
     }
+}
+
+fn add_power(sums: &mut [f32], cells: &[Complex32], share: f32) {
+    autovectorise(
+        #[inline(always)]
+        || sums.iter_mut().zip(cells).for_each(|(sum, cell)| *sum += share * cell.norm_sqr()),
+    );
 }
 
 /// Sets `errors` to `heard` less the `prediction`, and `heard` too, unless that would add sound. After a cut or a fall in

@@ -1,5 +1,7 @@
 //! `hmm`: Wiener filters weighted by hidden Markov models of the speech and of the noise.
 
+mod stream;
+
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 
@@ -34,8 +36,8 @@ pub(in crate::restore) const HMM: Method = Method {
     noise: Some(25.0),
     channels: Channels::Several,
     check: |options| stored(options, &SPEECH_MODEL, Subject::Speech).and(noise_model(options)).map(drop),
-    build,
-    stream: None,
+    build: |setup| Ok(Box::new(Denoiser::new(setup)?)),
+    stream: Some(stream::build),
 };
 
 fn stored(options: &Options, parameter: &Parameter, subject: Subject) -> Result<Option<Model>> {
@@ -70,20 +72,20 @@ struct Denoiser {
     outputs: usize,
 }
 
-fn build(setup: &Setup) -> Result<Box<dyn Processor>> {
-    let speech = stored(setup.options, &SPEECH_MODEL, Subject::Speech)?;
-    Ok(Box::new(Denoiser {
-        stft: hmm::stft(setup.rate),
-        speech: speech.map_or_else(|| Cow::Borrowed(Model::speech()), Cow::Owned),
-        noise: noise_model(setup.options)?,
-        hybrid: setup.options.choice(&FILTER) == "hybrid",
-        floor: setup.kept.noise,
-        pitch_pass: PitchPass::new(setup)?,
-        outputs: setup.outputs,
-    }))
-}
-
 impl Denoiser {
+    fn new(setup: &Setup) -> Result<Self> {
+        let speech = stored(setup.options, &SPEECH_MODEL, Subject::Speech)?;
+        Ok(Self {
+            stft: hmm::stft(setup.rate),
+            speech: speech.map_or_else(|| Cow::Borrowed(Model::speech()), Cow::Owned),
+            noise: noise_model(setup.options)?,
+            hybrid: setup.options.choice(&FILTER) == "hybrid",
+            floor: setup.kept.noise,
+            pitch_pass: PitchPass::new(setup)?,
+            outputs: setup.outputs,
+        })
+    }
+
     fn gains(&self, estimate: &hmm::Estimate, power: &Grid, hop_seconds: f64, bin_hertz: f64) -> Grid {
         let mut gains =
             if self.hybrid { estimate.hybrid_gains(power, hop_seconds, bin_hertz) } else { estimate.wiener.clone() };

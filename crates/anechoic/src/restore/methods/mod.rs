@@ -4,6 +4,7 @@ mod auto;
 mod hmm;
 mod learned;
 mod nmf;
+mod recursive;
 mod spatial;
 mod statistical;
 mod wpe;

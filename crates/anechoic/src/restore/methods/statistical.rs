@@ -9,7 +9,7 @@ use crate::features::pitch;
 use crate::restore::method::{Block, Blocking, Channels, Estimate, FrameProcessor, Kept, Processor, Setup};
 use crate::restore::{Kind, Method, Parameter};
 use crate::signal::{Grid, Spectrogram, Stft, Window};
-use crate::{Audio, Error, Result};
+use crate::{Audio, Result};
 
 const SMOOTHING: Parameter = Parameter::new(
     "smoothing",
@@ -67,10 +67,7 @@ impl PitchPass {
 
     /// Refuses the options that ask for it.
     pub fn refuse_in_stream(setup: &Setup) -> Result<()> {
-        match [PITCH_SYNCHRONOUS, HARMONIC_PHASE].iter().find(|option| setup.options.flag(option)) {
-            Some(option) => Err(Error::Usage(format!("`{}` needs the whole recording", option.name))),
-            None => Ok(()),
-        }
+        setup.options.refuse_in_stream(&[PITCH_SYNCHRONOUS, HARMONIC_PHASE])
     }
 
     /// Filters the channels `heard` by the `gains` for their power.

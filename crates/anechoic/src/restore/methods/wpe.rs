@@ -1,6 +1,9 @@
 //! `wpe`: linear prediction of the late reverberation.
 
+mod stream;
+
 use super::WINDOW;
+use super::recursive::{self, RECURSIVE, whole_or_streamed};
 use crate::Result;
 use crate::dereverb::wpe::Wpe;
 use crate::restore::method::{Block, Blocking, Channels, Estimate, Processor, Setup};
@@ -19,19 +22,20 @@ pub(super) const ITERATIONS: Parameter =
 pub(super) const PSD_CONTEXT: Parameter =
     Parameter::new("psd-context", Kind::Integer(0, 100), "Frames on each side over which the power is averaged")
         .or("0");
+const MEMORY: Parameter = recursive::MEMORY.or("4");
 
 pub(super) const SHORTER_FILTER: &str = "there was too little sound for the full filter, so a shorter one was used";
 
 pub(in crate::restore) const WPE: Method = Method {
     name: "wpe",
     summary: "Weighted prediction error: subtracts late reverberation with a linear filter",
-    parameters: &[TAPS, DELAY, ITERATIONS, PSD_CONTEXT, WINDOW],
+    parameters: &[TAPS, DELAY, ITERATIONS, PSD_CONTEXT, WINDOW, RECURSIVE, MEMORY],
     reverb: Some(60.0),
     noise: None,
     channels: Channels::Several,
     check: |_| Ok(()),
-    build: |setup| Ok(Box::new(Prediction::new(setup)?)),
-    stream: None,
+    build: |setup| whole_or_streamed(setup, Prediction::new, stream::build),
+    stream: Some(stream::build),
 };
 
 /// WPE as the user's options describe it.
@@ -43,6 +47,10 @@ pub(super) struct Prediction {
 
 impl Prediction {
     pub fn new(setup: &Setup) -> Result<Self> {
+        Self::with_window(setup, Window::Blackman)
+    }
+
+    fn with_window(setup: &Setup, window: Window) -> Result<Self> {
         let Setup { options, inputs, .. } = *setup;
         let wpe = Wpe {
             taps: options.optional_number(&TAPS).map_or(Wpe::for_channels(inputs).taps, |taps| taps as usize),
@@ -51,7 +59,7 @@ impl Prediction {
             psd_context: options.integer(&PSD_CONTEXT),
         };
         wpe.check_size(inputs)?;
-        let stft = Stft::for_rate(setup.rate, options.number(&WINDOW), 4, Window::Blackman);
+        let stft = Stft::for_rate(setup.rate, options.number(&WINDOW), 4, window);
         Ok(Self { stft, wpe, outputs: setup.outputs })
     }
 }

@@ -1,10 +1,13 @@
 //! `kemd`: the talker's signal, estimated by EM together with the room's filters.
 
+mod stream;
+
 use super::{DRR, SHORTER_FILTER, T60, VarianceSource, first_power, removed_parts};
 use crate::dereverb::kemd::{Filter, Kemd, Variance, first_arrivals};
 use crate::dereverb::late::bin_means;
 use crate::restore::method::{Block, Blocking, Channels, Estimate, Processor, Setup};
 use crate::restore::methods::learned::{self, MODEL};
+use crate::restore::methods::recursive::{self, RECURSIVE, whole_or_streamed};
 use crate::restore::{Kind, Method, Options, Parameter, Value};
 use crate::signal::{Spectrogram, Stft, Window};
 use crate::{Audio, Error, Result};
@@ -12,7 +15,7 @@ use crate::{Audio, Error, Result};
 const TAPS: Parameter = Parameter::new(
     "taps",
     Kind::Integer(1, 64),
-    "Length of the room's filter, in frames: 16 for one microphone, 12 for more",
+    "Length of the room's filter, in frames: 16 for one microphone, 12 for more or in a stream",
 );
 const ITERATIONS: Parameter = Parameter::new("iterations", Kind::Integer(1, 1000), "Rounds of EM").or("10");
 const NOISE_START: Parameter = Parameter::new(
@@ -51,13 +54,14 @@ const FREE_GAIN: Parameter = Parameter::new(
 const WINDOW: Parameter = Parameter::new(
     "window",
     crate::restore::methods::WINDOW.kind,
-    "Length of an STFT frame, in ms: 64 for one microphone, 32 for more",
+    "Length of an STFT frame, in ms: 64 for one microphone, 32 for more or in a stream",
 );
 const OVERLAP: Parameter = Parameter::new(
     "overlap",
     Kind::Integer(2, 8),
-    "STFT frames that cover each sample: 4 for one microphone, 2 for more",
+    "STFT frames that cover each sample: 4 for one microphone, 2 for more or in a stream",
 );
+const MEMORY: Parameter = recursive::MEMORY.or("1.6");
 
 /// With fewer frames a tap, the filter explains the speech itself.
 const FRAMES_A_TAP: usize = 4;
@@ -83,18 +87,21 @@ pub(in crate::restore) const KEMD: Method = Method {
         WINDOW,
         OVERLAP,
         BANDWIDTH,
+        RECURSIVE,
+        MEMORY,
     ],
     reverb: Some(60.0),
     noise: Some(60.0),
     channels: Channels::Several,
-    check: |options| known_filter(options, &stft(options, 16_000, 1), 16_000).and_then(|_| learned::check(options)),
-    build: |setup| Ok(Box::new(Smoother::new(setup)?)),
-    stream: None,
+    check: |options| known_filter(options, &stft(options, 16_000, true), 16_000).and_then(|_| learned::check(options)),
+    build: |setup| whole_or_streamed(setup, Smoother::new, stream::build),
+    stream: Some(stream::build),
 };
 
-/// A lone microphone gains much from longer frames at the same hop; several gain nothing for twice the work.
-fn stft(options: &Options, rate: u32, microphones: usize) -> Stft {
-    let (window, overlap) = if microphones == 1 { (64.0, 4) } else { (32.0, 2) };
+/// A lone microphone gains much from longer frames at the same hop. Several gain nothing for twice the work, and a stream
+/// cannot wait for them.
+fn stft(options: &Options, rate: u32, long_frames: bool) -> Stft {
+    let (window, overlap) = if long_frames { (64.0, 4) } else { (32.0, 2) };
     let overlap = options.optional_number(&OVERLAP).map_or(overlap, |overlap| overlap as usize);
     Stft::for_rate(
         rate,
@@ -102,6 +109,11 @@ fn stft(options: &Options, rate: u32, microphones: usize) -> Stft {
         overlap,
         if overlap == 2 { Window::SqrtHann } else { Window::Hann },
     )
+}
+
+/// The first bin with a shorter filter.
+fn short_from(options: &Options, stft: &Stft, rate: u32) -> usize {
+    (options.number(&BANDWIDTH) * stft.size() as f64 / f64::from(rate)) as usize
 }
 
 fn known_filter(options: &Options, stft: &Stft, rate: u32) -> Result<Option<Spectrogram>> {
@@ -121,7 +133,7 @@ struct Smoother {
 impl Smoother {
     fn new(setup: &Setup) -> Result<Self> {
         let Setup { options, rate, inputs, outputs, .. } = *setup;
-        let stft = stft(options, rate, inputs);
+        let stft = stft(options, rate, inputs == 1);
         let known_filter = known_filter(options, &stft, rate)?;
         if let Some(responses) = known_filter.as_ref().map(Spectrogram::channels).filter(|&count| count != inputs) {
             return Err(Error::Input(format!(
@@ -130,7 +142,7 @@ impl Smoother {
         }
         let kemd = Kemd {
             taps: options.optional_number(&TAPS).map_or(if inputs == 1 { 16 } else { 12 }, |taps| taps as usize),
-            short_from: (options.number(&BANDWIDTH) * stft.size() as f64 / f64::from(rate)) as usize,
+            short_from: short_from(options, &stft, rate),
             iterations: options.integer(&ITERATIONS),
             // Each microphone adds as much trust in the input, so more of them need more noise for the same first step.
             noise_start: options.optional_number(&NOISE_START).unwrap_or(2.0 * inputs as f64),
