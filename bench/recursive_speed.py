@@ -5,7 +5,6 @@ in memory, with the same frames, taps, delay and forgetting, and all eight outpu
 """
 
 import os
-import subprocess
 import time
 from collections.abc import Callable
 
@@ -23,9 +22,8 @@ PEER_FRAMES = 125
 
 def speed(command: str, samples: np.ndarray, rate: int, options: str) -> float:
     """Seconds of audio in a second of CPU time."""
-    shape = ["--rate", str(rate), "--channels", str(samples.shape[1]), "--format", "f32"]
-    raw, before = samples.astype("<f4").tobytes(), os.times()
-    subprocess.run([command, "stream", *shape, "-m", *options.split()], input=raw, stdout=subprocess.DEVNULL, check=True)
+    before = os.times()
+    systems.stream(command, options, samples, rate)
     after = os.times()
     seconds = after.children_user + after.children_system - before.children_user - before.children_system
     return len(samples) / rate / seconds

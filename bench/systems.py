@@ -12,7 +12,20 @@ import numpy as np
 import soundfile
 from peers import PEERS
 
-ONE_MICROPHONE = ["auto", "wpe", "kemd", "nmfd", "nmfd-nmf", "nmfd-stacked", "nmfd-conv", "nmf-activation", "hmm", "omlsa", "lsa", "wiener"]
+ONE_MICROPHONE = [
+    "auto",
+    "wpe",
+    "kemd",
+    "nmfd",
+    "nmfd-nmf",
+    "nmfd-stacked",
+    "nmfd-conv",
+    "nmf-activation",
+    "hmm",
+    "omlsa",
+    "lsa",
+    "wiener",
+]
 SEVERAL_MICROPHONES = ["auto", "wpe", "kemd", "wpd", "mvdr"]
 
 
@@ -23,13 +36,23 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def stream(command: str, method: str, samples: np.ndarray, rate: int) -> np.ndarray:
+    """The interleaved and delayed output of `stream`, for a method with any options."""
+    arguments = [command, "stream", "--rate", str(rate), "--channels", str(samples.shape[1]), "--format", "f32", "-m"]
+    raw = samples.astype("<f4").tobytes()
+    done = subprocess.run(arguments + shlex.split(method), input=raw, stdout=subprocess.PIPE, check=True)
+    return np.frombuffer(done.stdout, "<f4").astype(float)
+
+
 def run(command: str, system: str, recordings: Sequence[np.ndarray], rate: int) -> list[np.ndarray]:
     """One channel for each (frames, microphones) recording.
 
-    `system` is `input`, `peer:NAME`, or a method with any options, such as `auto --noise 0`.
+    `system` is `input`, `peer:NAME`, `stream:METHOD`, or a method with any options, such as `auto --noise 0`.
     """
     if system == "input" or system.startswith("peer:"):
         return [np.asarray(PEERS[system.removeprefix("peer:")](x, rate), dtype=float) for x in recordings]
+    if system.startswith("stream:"):
+        return [stream(command, f"{system.removeprefix('stream:')} --array", x, rate)[-len(x) :] for x in recordings]
     with tempfile.TemporaryDirectory() as folder:
         before, after = Path(folder, "before"), Path(folder, "after")
         before.mkdir()

@@ -99,8 +99,8 @@ fn the_level_does_not_matter_and_a_reset_forgets() {
 }
 
 #[test]
-fn it_recovers_from_whatever_came_before() {
-    let (scene, before) = (Scene::new(1, 3, 5, 1500, 0.01), Scene::new(20, 3, 5, 12_000, 0.01).heard);
+fn within_a_minute_nothing_that_came_before_matters() {
+    let (scene, before) = (Scene::new(1, 3, 5, 4000, 0.01), Scene::new(20, 3, 5, 12_000, 0.01).heard);
     // The direct sound at the first microphone is the source, turned by a phase of each bin's own.
     let likeness = |found: &Spectrogram| {
         let mut sums = [(Complex32::ZERO, 0.0, 0.0); BINS];
@@ -114,8 +114,7 @@ fn it_recovers_from_whatever_came_before() {
     assert!(fresh > input + 0.1, "{input} {fresh}");
     for (name, history) in histories(&before) {
         let speech = run(&joined(&history, &scene.heard), 6);
-        eprintln!("{name} {}", likeness(&speech));
-        assert!(likeness(&speech) > fresh - 0.03, "{name}: {} against {fresh}", likeness(&speech));
+        assert!(likeness(&speech) > fresh - 0.02, "{name}: {} against {fresh}", likeness(&speech));
         assert!(speech.cells().iter().all(|cell| cell.is_finite()), "{name}");
     }
 }
@@ -139,7 +138,6 @@ fn eight_hours_cause_no_drift() {
     let mut after =
         |seconds: usize| (0..seconds * 125 / 2 / heard.frames()).map(|_| run_with(&mut kemd, &heard)).last().unwrap();
     let (early, late) = (after(600), after(8 * 3600));
-    for bin in 0..BINS { let [a, b, h] = [&early, &late, &heard.channel(0)].map(|x| bin_of(x, bin)); eprintln!("{bin} {} {} {}", (&a - &b).norm() / a.norm(), a.norm() / h.norm(), b.norm() / h.norm()); }
     (0..BINS).for_each(|bin| assert_close(&bin_of(&late, bin), &bin_of(&early, bin), 0.1));
 }
 

@@ -91,7 +91,8 @@ impl<S: Simd> Kalman<S> {
     #[inline(always)]
     pub fn advance(&mut self, heard: &[Cell<S>], variance: Pack<S, f64>, step: Step) -> [Cell<S>; 2] {
         let simd = self.simd;
-        let (kept, weight, silent) = (Pack::splat(simd, step.kept), Pack::splat(simd, step.weight), Pack::splat(simd, SILENT));
+        let (kept, weight, silent) =
+            (Pack::splat(simd, step.kept), Pack::splat(simd, step.weight), Pack::splat(simd, SILENT));
         for (microphone, heard) in self.microphones.iter_mut().zip(heard) {
             microphone.energy = (heard.norm_sqr() * weight).plus_product(microphone.energy, kept).max(silent);
             if !self.fitted {

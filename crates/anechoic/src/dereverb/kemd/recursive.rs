@@ -17,6 +17,10 @@ const RELEASE: f64 = 15.0;
 /// No frame counts for more than this many of the sums' mean level. Otherwise a bang would become the noise and mute what
 /// follows, and after a rise in level the filters would be fitted to a few frames.
 const HEAVIEST: f64 = 10.0;
+/// After this many frames in a row with this many times the mean power, the sound is a new one. EM then gets further
+/// from a fresh start than from what it had.
+const LASTING: usize = 12;
+const RISE: f64 = 200.0;
 /// A frame with a total power outside this range is not learned, and gives silence.
 const USABLE: std::ops::Range<f32> = 1e-30..1e30;
 
@@ -73,6 +77,8 @@ pub struct RecursiveKemd {
 #[derive(Default)]
 struct Levels {
     heard: usize,
+    /// How many frames in a row have lain far above the mean.
+    risen: usize,
     frames: f64,
     energy: f64,
     peak: f64,
@@ -120,6 +126,9 @@ impl RecursiveKemd {
         }
         let total = self.power.iter().sum();
         if USABLE.contains(&total) {
+            if self.levels.risen == LASTING {
+                self.reset();
+            }
             let step = self.levels.step(total.into(), &self.settings);
             self.enhance(step);
             self.bands.advance(frame, &self.variance, step, &mut self.results);
@@ -154,6 +163,7 @@ impl RecursiveKemd {
 impl Levels {
     fn step(&mut self, power: f64, settings: &Recursion) -> Step {
         self.heard = self.heard.saturating_add(1);
+        self.risen = if power * self.frames > RISE * self.energy { self.risen + 1 } else { 0 };
         let weight = if self.energy > 0.0 { (HEAVIEST * self.energy / self.frames / power).min(1.0) } else { 1.0 };
         let power = weight * power;
         self.peak = power.max(self.peak * 10f64.powf(-0.1 * RELEASE * settings.room.hop));
