@@ -126,6 +126,10 @@ impl Plan {
                 },
             );
             (done, read) = (restored?, next?);
+            // The writer would hear of an interrupt only once the next wave is in work.
+            if done.first().is_some_and(|piece| progress(cuts.core(piece.index).start).is_break()) {
+                return Err(Error::Interrupted);
+            }
         }
         let notes = writer.notes;
         Ok(Report { method: self.method.name, layout: self.layout, notes })
