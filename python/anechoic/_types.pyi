@@ -30,6 +30,7 @@ class MethodOptions(TypedDict, total=False):
     init: str | None
     iterations: int | None
     loading: float | None
+    memory: float | None
     min_snr: float | None
     minimise: str | None
     model: Model | None
@@ -41,6 +42,7 @@ class MethodOptions(TypedDict, total=False):
     power: float | None
     psd_context: int | None
     rank: int | None
+    recursive: bool | None
     refinements: int | None
     responses: Recording | ArrayLike | None
     smoothing: float | None
