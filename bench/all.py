@@ -7,14 +7,15 @@ from pathlib import Path
 import systems
 
 BENCHMARKS = {
-    "docs/benchmarks.md": ["quality", "kept", "words", "speed", "agreement"],
-    "docs/methods/wpe.md": ["recursive_speed"],
+    "docs/benchmarks.md": ["quality", "kept", "words", "speed", "live", "agreement"],
     "docs/methods/nmf.md": ["nmf_rooms", "nmf_sweeps", "nmf_factors", "nmf_speed"],
     "docs/methods/hmm.md": ["hmm", "hmm_pitch", "hmm_speed"],
+    "docs/methods/wpe.md": ["recursive_speed"],
+    "docs/python.md": ["python_speed"],
+    "docs/corpus.md": ["corpus_speed", "corpus_flag"],
     "docs/measuring.md": ["scores", "t60"],
     "docs/features.md": ["features"],
     "docs/speaker.md": ["speaker", "speaker_clusters"],
-    "docs/python.md": ["python_speed"],
 }
 
 

@@ -14,6 +14,7 @@ from peers import PEERS
 
 ONE_MICROPHONE = [
     "auto",
+    "live",
     "wpe",
     "kemd",
     "nmfd",
@@ -26,7 +27,7 @@ ONE_MICROPHONE = [
     "lsa",
     "wiener",
 ]
-SEVERAL_MICROPHONES = ["auto", "wpe", "kemd", "wpd", "mvdr"]
+SEVERAL_MICROPHONES = ["auto", "live", "wpe", "kemd", "wpd", "mvdr"]
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

@@ -100,7 +100,7 @@ def test_only_what_changed_is_done_again(corpus, tmp_path, monkeypatch):
 def test_a_model_is_known_by_its_content(corpus, tmp_path):
     weights = (SAMPLE.parents[1] / "crates/anechoic/src/network/offline.safetensors").read_bytes()
     manifest = listing(tmp_path, "in/a.wav")
-    assert rows(restore_corpus(manifest, "out"))[0]["model"] == "built-in"
+    assert rows(restore_corpus(manifest, "out"))[0]["model"].startswith("built-in:")
     changed = weights[:-2] + bytes([weights[-2] ^ 1]) + weights[-1:]
     for name, content, restored in (("one", weights, 1), ("other", weights, 0), ("other", changed, 1)):
         (tmp_path / name).write_bytes(content)

@@ -59,3 +59,25 @@ fn wrong_usage_is_named() {
         assert!(String::from_utf8_lossy(&end.stderr).contains(cause), "{arguments}");
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn the_lines_in_the_manual_work() {
+    if ["ffmpeg", "sox"].iter().any(|program| Command::new(program).arg("-h").output().is_err()) {
+        return std::io::stderr().write_all(b"SKIPPED: the manual's lines need ffmpeg and sox\n").unwrap();
+    }
+    let (root, folder) = (std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), tempfile::tempdir().unwrap());
+    std::fs::copy(root.join("samples/room.flac"), folder.path().join("talk.flac")).unwrap();
+    let manual = std::fs::read_to_string(root.join("docs/live.md")).unwrap();
+    let lines = manual.split("```sh\n").nth(1).unwrap().split("```").next().unwrap();
+    let script = format!("set -eo pipefail\nanechoic() {{ \"$0\" \"$@\"; }}\n{lines}");
+    let mut shell = Command::new("bash");
+    let done = shell.args(["-c", &script, env!("CARGO_BIN_EXE_anechoic")]).current_dir(&folder).output().unwrap();
+    assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
+
+    let load = |name: &str| anechoic_files::load(&folder.path().join(name)).unwrap();
+    for restored in [load("piped.flac"), load("gentle.flac")] {
+        assert!((restored.seconds() - load("talk.flac").seconds() - 0.032).abs() < 0.001);
+        assert!(restored.channels()[0].iter().any(|sample| sample.abs() > 0.1));
+    }
+}

@@ -37,6 +37,12 @@ fn run_command(py: Python, arguments: Vec<OsString>) -> u8 {
     })
 }
 
+/// Identifies the built-in speech models.
+#[pyfunction]
+fn model_checksum() -> u32 {
+    anechoic::network::Network::embedded_checksum()
+}
+
 // The GIL keeps `fork` from happening while the list of thread pools is locked.
 #[pymodule(gil_used = true)]
 mod _native {
@@ -46,6 +52,8 @@ mod _native {
     use super::files::{is_input_name, load, output_extension, output_stems, save};
     #[pymodule_export]
     use super::measure::{analyze, score};
+    #[pymodule_export]
+    use super::model_checksum;
     #[pymodule_export]
     use super::options::methods;
     #[pymodule_export]

@@ -36,7 +36,7 @@ def prepare(given: dict[str, Any]) -> Recipe:
         if about["takes"] == FLAG:
             described[name] = value in (True, "true")
         elif about["takes"] == MODEL and value is None:
-            models.append("built-in")
+            models.append(f"built-in:{anechoic._native.model_checksum():08x}")
         elif about["takes"] == MODEL:
             options[name] = value if isinstance(value, bytes) else Path(value).read_bytes()
             described[name] = _digest(options[name])

@@ -9,7 +9,7 @@ mod layers;
 mod stepper;
 mod weights;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
@@ -27,6 +27,9 @@ use weights::{Config, Tensors};
 pub const BINS: usize = 256;
 /// Frames that one thread takes at a time.
 const FRAMES_A_TASK: usize = 32;
+
+static OFFLINE: &[u8] = include_bytes!("offline.safetensors");
+static CAUSAL: &[u8] = include_bytes!("live.safetensors");
 
 /// The probabilities of a few facts about one frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -73,14 +76,28 @@ pub struct Network {
 }
 
 impl Network {
-    /// The network that ships with anechoic.
+    /// The network of `auto`.
     pub fn embedded() -> Arc<Self> {
-        static NETWORK: LazyLock<Arc<Network>> = LazyLock::new(|| {
-            Arc::new(
-                Network::from_bytes(include_bytes!("offline.safetensors")).expect("the embedded weights are tested"),
-            )
-        });
-        NETWORK.clone()
+        static NETWORK: OnceLock<Arc<Network>> = OnceLock::new();
+        NETWORK.get_or_init(|| Self::shipped(OFFLINE)).clone()
+    }
+
+    /// The network of `live`, which looks only back.
+    pub fn embedded_causal() -> Arc<Self> {
+        static NETWORK: OnceLock<Arc<Network>> = OnceLock::new();
+        NETWORK.get_or_init(|| Self::shipped(CAUSAL)).clone()
+    }
+
+    /// The CRC-32 of both embedded networks' weights, which tells one training's results from another's.
+    pub fn embedded_checksum() -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        hasher.update(OFFLINE);
+        hasher.update(CAUSAL);
+        hasher.finalize()
+    }
+
+    fn shipped(bytes: &[u8]) -> Arc<Self> {
+        Arc::new(Self::from_bytes(bytes).expect("the embedded weights are tested"))
     }
 
     /// Reads the contents of a weights file.

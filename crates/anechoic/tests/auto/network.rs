@@ -7,15 +7,20 @@ use crate::{RATE, sample};
 
 const WEIGHTS: &[u8] = include_bytes!("../../src/network/offline.safetensors");
 
-/// The fixture holds PyTorch's outputs for the embedded weights; docs/training.md says how it is made.
+/// The fixtures hold PyTorch's outputs for the embedded weights; docs/training.md says how they are made.
 #[test]
 fn inference_agrees_with_pytorch() {
-    let fixture = SafeTensors::deserialize(include_bytes!("fixture.safetensors")).unwrap();
+    assert_agrees(&Network::embedded(), include_bytes!("fixture.safetensors"));
+    assert_agrees(&Network::embedded_causal(), include_bytes!("live-fixture.safetensors"));
+}
+
+fn assert_agrees(network: &Network, fixture: &[u8]) {
+    let fixture = SafeTensors::deserialize(fixture).unwrap();
     let values = |name: &str| {
         fixture.tensor(name).unwrap().data().as_chunks().0.iter().map(|&b| f32::from_le_bytes(b)).collect::<Vec<_>>()
     };
     let spectra = |name: &str| Network::stft(RATE).analyse(&Audio::mono(RATE, values(name)));
-    let prediction = Network::embedded().predict(&spectra("heard"), &spectra("filtered")).unwrap();
+    let prediction = network.predict(&spectra("heard"), &spectra("filtered")).unwrap();
     assert!(agreement(&values("dry"), prediction.dry.values()) > 80.0);
     assert!(agreement(&values("wet"), prediction.wet.values()) > 80.0);
     let flags: Vec<_> =

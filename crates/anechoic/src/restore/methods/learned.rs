@@ -15,16 +15,17 @@ pub(super) const MODEL: Parameter = Parameter::new(
     "Weights of the speech model, from the training recipe, in place of the built-in ones",
 );
 
-fn network(options: &Options) -> Result<Arc<Network>> {
+/// The user's model, or else the `embedded` one.
+pub(super) fn network(options: &Options, embedded: fn() -> Arc<Network>) -> Result<Arc<Network>> {
     match options.value(&MODEL) {
         Some(Value::Model(bytes)) => Network::from_bytes(&bytes).map(Arc::new),
-        _ => Ok(Network::embedded()),
+        _ => Ok(embedded()),
     }
 }
 
 /// Refuses a damaged model.
 pub(super) fn check(options: &Options) -> Result<()> {
-    options.value(&MODEL).map_or(Ok(()), |_| network(options).map(drop))
+    options.value(&MODEL).map_or(Ok(()), |_| network(options, Network::embedded).map(drop))
 }
 
 /// The network at one rate.
@@ -35,7 +36,7 @@ pub(super) struct Listener {
 
 impl Listener {
     pub fn new(setup: &Setup) -> Result<Self> {
-        Ok(Self { network: network(setup.options)?, stft: Network::stft(setup.rate) })
+        Ok(Self { network: network(setup.options, Network::embedded)?, stft: Network::stft(setup.rate) })
     }
 
     /// The band that the network sees, of the first `channels` channels.

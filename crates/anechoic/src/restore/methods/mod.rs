@@ -3,6 +3,8 @@
 mod auto;
 mod hmm;
 mod learned;
+mod live;
+mod mix;
 mod nmf;
 mod recursive;
 mod spatial;
@@ -14,6 +16,7 @@ use super::{Kind, Method, Parameter};
 /// Every way to restore.
 pub static METHODS: &[Method] = &[
     auto::AUTO,
+    live::LIVE,
     wpe::WPE,
     spatial::wpd::WPD,
     spatial::mvdr::MVDR,

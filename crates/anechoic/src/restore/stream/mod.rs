@@ -19,7 +19,7 @@ use crate::{Error, Format, Result};
 /// ```
 /// use anechoic::{Options, Stream};
 ///
-/// let mut stream = Stream::new(48_000, 1, &Options::default().with("method", "omlsa")?)?;
+/// let mut stream = Stream::new(48_000, 1, &Options::default())?;
 /// let (heard, mut restored) = ([0.0; 480], [0.0; 480]);
 /// stream.process(&heard, &mut restored)?;
 /// stream.set_noise(12.0)?;
@@ -34,7 +34,7 @@ pub struct Stream {
 
 impl Stream {
     /// The method of a stream whose options name none.
-    pub const DEFAULT_METHOD: &str = "omlsa";
+    pub const DEFAULT_METHOD: &str = "live";
 
     /// A stream of `channels` interleaved channels. They share their gains or, with the option `array`, are merged.
     ///

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::scene::{ramp, smoothed};
+use super::scene::smoothed;
 use crate::beamform::{Masks, Minimise, Mvdr, Steering};
 use crate::dereverb::wpe::Wpe;
+use crate::restore::methods::mix::ramp;
 use crate::signal::{Grid, Spectrogram, Stft, Window};
 use crate::{Audio, Result};
 

@@ -1,17 +1,17 @@
 //! `auto`: the network, then WPE and a beamformer steered by it, then the network again on their output.
 
 mod linear;
-mod mix;
+mod output;
 mod scene;
 
 use super::learned::{self, Listener, MODEL};
 use crate::network::Prediction;
 use crate::restore::Method;
-use crate::restore::method::{Block, Blocking, Channels, Estimate, NO_SPEECH, Processor, Setup};
+use crate::restore::method::{Block, Blocking, Channels, Estimate, Kept, NO_SPEECH, Processor, Setup};
 use crate::signal::Spectrogram;
 use crate::{Audio, Result};
 use linear::Linear;
-use mix::Mix;
+use output::Output;
 use scene::Scene;
 
 /// The share of the removed sound that is left in when the network is shown its own estimate.
@@ -34,7 +34,7 @@ pub(in crate::restore) const AUTO: Method = Method {
 struct Auto {
     listener: Listener,
     linear: Linear,
-    mix: Mix,
+    kept: Kept,
     outputs: usize,
 }
 
@@ -43,7 +43,7 @@ impl Auto {
         Ok(Self {
             listener: Listener::new(setup)?,
             linear: Linear::new(setup.rate),
-            mix: Mix { reverb_kept: setup.kept.reverb, noise_kept: setup.kept.noise },
+            kept: setup.kept,
             outputs: setup.outputs,
         })
     }
@@ -59,7 +59,7 @@ impl Auto {
         let listener = &self.listener;
         let (mut filtered, mut dereverberated) = (None, None);
         let rounds = match audio.channels().len() {
-            _ if self.mix.reverb_kept == 1.0 || !scene.is_reverberant() => 0,
+            _ if self.kept.reverb == 1.0 || !scene.is_reverberant() => 0,
             // Here the estimate predicts too, so a better one makes a better filter.
             1 => 2,
             _ => 1,
@@ -125,9 +125,9 @@ impl Processor for Auto {
         if is_dry {
             prediction.wet.clone_from(&prediction.dry);
         }
-        let loudness = self.mix.loudness(&heard, filtered, &prediction, &scene);
+        let output = Output { kept: self.kept, filtered, prediction: &prediction };
         let mut spectra = listener.stft.analyse_channels(&audio.channels()[..self.outputs], listener.stft.bins());
-        self.mix.change(&mut spectra, filtered, &prediction, &loudness, &untouched);
+        output.change(&mut spectra, &output.loudness(&heard, &scene), &untouched);
         let mut speech = listener.stft.synthesise_like(&spectra, audio);
         speech.add_scaled(audio, 1.0);
         Ok(Estimate::finished(speech))

@@ -1,6 +1,7 @@
 //! What a block holds, going by the network's flags, and so what it needs. Spans are in frames of 16 ms.
 
 use crate::network::{Flags, Prediction};
+use crate::restore::methods::mix::ramp;
 use crate::signal::Spectrogram;
 
 /// Frames that must clearly be speech before a block counts as having any.
@@ -21,11 +22,6 @@ pub(super) fn smoothed(values: &[f32], reach: usize) -> Vec<f32> {
         around.iter().sum::<f32>() / around.len() as f32
     };
     (0..values.len()).map(mean).collect()
-}
-
-/// 0 up to `low`, rising to 1 at `high`.
-pub(super) fn ramp(value: f32, low: f32, high: f32) -> f32 {
-    ((value - low) / (high - low)).clamp(0.0, 1.0)
 }
 
 impl Scene {
