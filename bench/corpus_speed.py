@@ -2,6 +2,7 @@
 
 The files are 16 kHz FLAC: the evaluation speech in measured rooms, with noise. Run it with the Python that has
 anechoic[ray], on a quiet machine. The runner's start-up, of Ray and of its workers, is timed apart by a first, small run.
+Each side runs twice, and its faster time counts.
 """
 
 import os
@@ -35,9 +36,9 @@ def time_command(command: str, corpus: Path, output: Path, cores: int) -> float:
     return time.perf_counter() - start
 
 
-def time_runner(corpus: Path, output: Path, analyze: bool = False) -> float:
+def time_runner(corpus: Path, output: Path) -> float:
     start = time.perf_counter()
-    if failures := restore_corpus(corpus, output, analyze=analyze).failures:
+    if failures := restore_corpus(corpus, output).failures:
         raise SystemExit(f"failed: {failures[0]}")
     return time.perf_counter() - start
 
@@ -59,17 +60,17 @@ def main() -> None:
         folder, corpus = Path(name), Path(name, "corpus")
         audio = write_corpus(arguments.data, corpus, arguments.files)
         write_corpus(arguments.data, folder / "few", 4 * cores)
-        times = {"`anechoic restore DIR`": time_command(arguments.command, corpus, folder / "command", cores)}
+        command = time_command(arguments.command, corpus, folder / "command", cores)
         start = time.perf_counter()
         with _cluster.connected("local", cores):
             time_runner(folder / "few", folder / "first")
             start_up = time.perf_counter() - start
-            times["`anechoic-corpus`"] = time_runner(corpus, folder / "runner")
-            times["`anechoic-corpus --analyze`"] = time_runner(corpus, folder / "analysed", analyze=True)
+            runner = min(time_runner(corpus, folder / turn) for turn in ("runner", "runner again"))
             resuming = time_runner(corpus, folder / "runner")
+        command = min(command, time_command(arguments.command, corpus, folder / "command again", cores))
         levels = time_levels(corpus, folder / "runner")
 
-    command, runner, _ = times.values()
+    times = {"`anechoic restore DIR`": command, "`anechoic-corpus`": runner}
     print(f"{arguments.files} files of {audio / arguments.files:.1f} s on average, on {cores} cores\n")
     systems.print_table(
         ["", "seconds", "throughput", f"core-hours for {HOURS:,} hours"],

@@ -22,12 +22,12 @@ REPEATS = 3
 
 
 def minute(data: Path, rate: int, microphones: int) -> np.ndarray:
-    """Speech in the last of the rooms that were measured at this rate with enough microphones, with a little noise."""
+    """Speech with a little noise, in the first room that suits. It must be reverberant, or `auto` skips its WPE."""
     sources = sorted((data / "speech48").iterdir() if rate > 16000 else (data / "speech").glob("*/*"))[:24]
     speech = np.resize(np.concatenate([load(path, rate)[:, 0] for path in sources]), 60 * rate)
     infos = {path: soundfile.info(path) for path in sorted((data / "rooms").iterdir())}
     suited = [path for path, info in infos.items() if info.samplerate >= rate and info.channels >= microphones]
-    room = load(suited[-1], rate)[:, :microphones]
+    room = load(suited[0], rate)[:, :microphones]
     noise = load(min((data / "noise").iterdir()), rate)[:, 0]
     heard = add_noise(play(speech, room, rate)[0], noise, room, rate, 20, np.random.default_rng(0))
     return 0.5 * heard / abs(heard).max()
