@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{ptr, slice};
 
-use anechoic::restore::{Kind, METHODS};
+use anechoic::restore::Kind;
 use anechoic::{Error, Options, Result, Stream};
 
 /// Input is copied aside in pieces of this many frames, so that the output may overwrite it.
@@ -49,8 +49,7 @@ unsafe fn read_options(mut list: *const *const c_char) -> Result<Options> {
     let mut options = Options::default();
     while let Some(&name) = unsafe { list.as_ref() }.filter(|name| !name.is_null()) {
         let (name, value) = (text(name)?, text(unsafe { *list.add(1) })?);
-        let mut parameters = METHODS.iter().flat_map(|method| method.parameters);
-        if parameters.any(|known| known.name == name.replace('_', "-") && known.kind == Kind::Model) {
+        if Options::parameter(&name)?.kind == Kind::Model {
             options.set(&name, std::fs::read(&*value).map_err(|error| Error::Input(format!("{value}: {error}")))?)?;
         } else {
             options.set(&name, &*value)?;

@@ -8,14 +8,10 @@ mod wanted_sound;
 
 use anechoic::restore::UNWATCHED;
 use anechoic::{Audio, AudioSource, Options, Restorer};
+use common::sample;
 
 const RATE: u32 = 16_000;
 const SECOND: usize = RATE as usize;
-
-/// The project's sample: a voice in a room, with a fan.
-fn sample() -> Vec<f32> {
-    common::read_flac(concat!(env!("CARGO_MANIFEST_DIR"), "/../../samples/room.flac").into()).into_channels().remove(0)
-}
 
 /// Some seconds of one real talker's clean speech.
 fn talker(index: usize, seconds: usize) -> Option<Vec<f32>> {

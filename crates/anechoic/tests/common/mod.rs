@@ -35,6 +35,11 @@ pub fn read_flac(path: PathBuf) -> Audio {
     Audio::new(info.sample_rate, channels).unwrap()
 }
 
+/// The project's sample: a voice in a room, with a fan.
+pub fn sample() -> Vec<f32> {
+    read_flac(concat!(env!("CARGO_MANIFEST_DIR"), "/../../samples/room.flac").into()).into_channels().remove(0)
+}
+
 /// Seeded Gaussian noise.
 pub fn noise(seed: u64, length: usize, rms: f32) -> Vec<f32> {
     Pcg64::seed_from_u64(seed).sample_iter(StandardNormal).take(length).map(|sample: f32| sample * rms).collect()

@@ -1,13 +1,8 @@
 use anechoic::network::{Network, Stepper};
 use anechoic::{Audio, Error, Restorer, Stream};
 
-use crate::common::{self, agreement, level_over, method, restore_mono, scaled};
+use crate::common::{self, agreement, level_over, method, restore_mono, sample, scaled};
 use crate::{RATE, SECOND, aligned};
-
-/// The project's sample: a voice in a room, with a fan.
-fn sample() -> Vec<f32> {
-    common::read_flac(concat!(env!("CARGO_MANIFEST_DIR"), "/../../samples/room.flac").into()).into_channels().remove(0)
-}
 
 /// The levels of the quietest tenth and the loudest tenth of `heard`, in `restored` over `heard`.
 fn pauses_and_speech(heard: &[f32], restored: &[f32]) -> [f64; 2] {

@@ -9,6 +9,7 @@
 
 mod correlation;
 mod least_squares;
+mod past;
 mod predictor;
 mod recursive;
 mod tracking;
@@ -20,6 +21,7 @@ use crate::signal::{Band, Grid, Spectrogram};
 use crate::{Error, Result};
 use correlation::Observation;
 pub use least_squares::{Memory, RecursiveFilter};
+pub(crate) use past::Past;
 pub use recursive::{Recursion, RecursiveWpe};
 
 /// The power is floored this far below its peak in the bin, as in nara_wpe.

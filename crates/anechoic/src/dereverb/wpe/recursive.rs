@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Memory, RecursiveFilter, Wpe};
+use super::{Memory, Past, RecursiveFilter, Wpe};
 use crate::signal::Complex32;
 use crate::signal::simd::{Real, autovectorise};
 use crate::{Error, Result};
@@ -40,10 +40,7 @@ pub struct RecursiveWpe {
     bins: usize,
     microphones: usize,
     delay: usize,
-    /// A ring of frames, each `[microphone][bin]`.
-    history: Vec<Complex32>,
-    /// Where the present frame is. Older ones follow it.
-    newest: usize,
+    history: Past,
     variance: Vec<f32>,
     parts: Vec<Part>,
 }
@@ -77,8 +74,8 @@ impl RecursiveWpe {
         };
         let parts = [(0..split, taps), (split..bins, taps.div_ceil(3))];
         let parts = parts.into_iter().filter(|(bins, _)| !bins.is_empty()).map(part).collect::<Result<_>>()?;
-        let history = vec![Complex32::ZERO; (delay + taps).max(POWER_FRAMES) * microphones * bins];
-        Ok(Self { bins, microphones, delay, history, newest: 0, variance: vec![0.0; bins], parts })
+        let history = Past::new((delay + taps).max(POWER_FRAMES), microphones, bins);
+        Ok(Self { bins, microphones, delay, history, variance: vec![0.0; bins], parts })
     }
 
     /// Takes the next `frame`, `[microphone][bin]`, and dereverberates its outputs in place.
@@ -86,18 +83,15 @@ impl RecursiveWpe {
     /// # Panics
     /// If it has another size than was given at construction.
     pub fn process(&mut self, frame: &mut [Complex32]) {
-        let Self { bins, delay, .. } = *self;
-        let size = self.microphones * bins;
-        let frames = self.history.len() / size;
-        self.newest = (self.newest + frames - 1) % frames;
-        self.history[self.newest * size..][..size].copy_from_slice(frame);
-        let past = |age: usize| self.history[(self.newest + age) % frames * size..][..size].chunks_exact(bins);
+        let Self { bins, microphones, delay, .. } = *self;
+        assert_eq!(frame.len(), microphones * bins);
+        self.history.turn().zip(frame.chunks_exact(bins)).for_each(|(row, heard)| row.copy_from_slice(heard));
 
         self.variance.fill(0.0);
-        let share = HEARD_SHARE / (POWER_FRAMES * self.microphones) as f32;
-        (0..POWER_FRAMES).flat_map(past).for_each(|row| add_power(&mut self.variance, row, share));
+        let share = HEARD_SHARE / (POWER_FRAMES * microphones) as f32;
+        self.history.rows(0).take(POWER_FRAMES * microphones).for_each(|row| add_power(&mut self.variance, row, share));
         for Part { bins: own, taps, filter, prediction, errors } in &mut self.parts {
-            filter.predict((delay..delay + *taps).flat_map(past).map(|row| &row[own.clone()]), prediction);
+            filter.predict(self.history.rows(delay).take(*taps * microphones).map(|row| &row[own.clone()]), prediction);
             let outputs = prediction.chunks_exact(own.len()).zip(errors.chunks_exact_mut(own.len()));
             for ((prediction, errors), row) in outputs.zip(frame.chunks_exact_mut(bins)) {
                 subtract(&mut row[own.clone()], prediction, errors);
@@ -110,7 +104,7 @@ impl RecursiveWpe {
 
     /// Forgets everything.
     pub fn reset(&mut self) {
-        self.history.fill(Complex32::ZERO);
+        self.history.clear();
         self.parts.iter_mut().for_each(|part| part.filter.reset());
     }
 }

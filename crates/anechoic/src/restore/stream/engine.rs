@@ -87,8 +87,11 @@ impl Engine {
             self.take(frames.next().unwrap_or(&[]), size - hop + self.filled);
             self.filled += 1;
             if self.filled == hop {
-                self.restore_frame();
-                self.finish_hop(hop);
+                let peak = self.heard.iter().flatten().fold(0f32, |peak, sample| sample.abs().max(peak));
+                if peak >= FAINTEST {
+                    self.restore_frame();
+                }
+                self.finish_hop(hop, peak);
                 self.filled = 0;
             }
             output.iter_mut().zip(&self.finished).for_each(|(sample, finished)| *sample = finished[self.filled]);
@@ -108,14 +111,7 @@ impl Engine {
         }
     }
 
-    fn peak(&self) -> f32 {
-        self.heard.iter().flatten().fold(0.0, |peak, sample| sample.abs().max(peak))
-    }
-
     fn restore_frame(&mut self) {
-        if self.peak() < FAINTEST {
-            return;
-        }
         for (channel, heard) in self.heard.iter().enumerate() {
             self.transform.analyse(heard, 0, self.before.row_mut(channel, 0));
         }
@@ -132,14 +128,14 @@ impl Engine {
         }
     }
 
-    fn finish_hop(&mut self, hop: usize) {
+    fn finish_hop(&mut self, hop: usize, peak: f32) {
         for ((finished, heard), changes) in self.finished.iter_mut().zip(&self.heard).zip(&self.changes) {
             for (((finished, heard), change), &silent) in finished.iter_mut().zip(heard).zip(changes).zip(&self.silent)
             {
                 *finished = if silent { 0.0 } else { heard + change };
             }
         }
-        let ceiling = ceiling(self.peak().into(), 1.0) as f32;
+        let ceiling = ceiling(peak.into(), 1.0) as f32;
         self.limiter.limit(&mut self.finished, &self.heard, ceiling);
         for samples in self.heard.iter_mut().chain(&mut self.changes) {
             let kept = samples.len() - hop;

@@ -1,7 +1,7 @@
 //! Recursive WPE below 8 kHz, weighted by the network's estimate of the speech.
 
 use crate::Result;
-use crate::dereverb::wpe::{Memory, RecursiveFilter};
+use crate::dereverb::wpe::{Memory, Past, RecursiveFilter};
 use crate::signal::{Complex32, Spectrogram};
 
 /// Only so many microphones predict.
@@ -18,33 +18,6 @@ const MEMORY: Memory = Memory { forgetting: 0.998, loading: 200.0 };
 const VARIANCE_FLOOR: f32 = 0.08;
 /// The predicted reverberation of a cell has at most this many times the power that was heard.
 const LOUDEST_PREDICTION: f32 = 4.0;
-
-/// The last few frames, the newest first.
-struct Past {
-    bins: usize,
-    rows: usize,
-    cells: Vec<Complex32>,
-    newest: usize,
-}
-
-impl Past {
-    fn new(frames: usize, rows: usize, bins: usize) -> Self {
-        Self { bins, rows, cells: vec![Complex32::ZERO; frames * rows * bins], newest: 0 }
-    }
-
-    /// The rows of a new frame, to be filled.
-    fn turn(&mut self) -> impl Iterator<Item = &mut [Complex32]> {
-        let size = self.rows * self.bins;
-        self.newest = self.newest.checked_sub(size).unwrap_or(self.cells.len() - size);
-        self.cells[self.newest..][..size].chunks_exact_mut(self.bins)
-    }
-
-    /// The rows of all but the `delay` newest frames.
-    fn rows(&self, delay: usize) -> impl Iterator<Item = &[Complex32]> {
-        let (older, newer) = self.cells.split_at(self.newest);
-        newer.chunks_exact(self.bins).chain(older.chunks_exact(self.bins)).skip(delay * self.rows)
-    }
-}
 
 pub(super) struct Linear {
     filter: RecursiveFilter,
@@ -74,8 +47,8 @@ impl Linear {
 
     pub fn reset(&mut self) {
         self.filter.reset();
-        self.heard.cells.fill(Complex32::ZERO);
-        self.speech.cells.fill(Complex32::ZERO);
+        self.heard.clear();
+        self.speech.clear();
     }
 
     pub fn hear(&mut self, frame: &Spectrogram) {
